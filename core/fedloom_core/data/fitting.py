@@ -1,0 +1,76 @@
+"""Choosing one column's rule from its training rows."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedloom_core.arrays import Floats
+from fedloom_core.data.rules import Categorical, Level, Numeric, category
+from fedloom_core.errors import FedloomError
+
+MAX_CATEGORIES = 1_000
+
+_ROUNDING = 64 * np.finfo(np.float64).eps
+_EMPTY = "is empty on the training rows, so it is left out"
+_CONSTANT = "is constant on the training rows, so it is left out"
+
+
+def fit_numeric(name: str, values: Floats, low: float, high: float) -> tuple[Numeric | None, str]:
+    """The rule, if the column is of any use, and what its owner should be told."""
+    seen = np.clip(values[~np.isnan(values)], low, high)
+    if not len(seen):
+        return None, _EMPTY
+    spread = float(np.ptp(seen))
+    if spread <= max(_ROUNDING * np.abs(seen).max(), 1e-300):
+        return None, _CONSTANT
+    mean = seen.mean()
+    mean += (seen - mean).mean()
+    # In units of the spread, so that tiny values do not square to zero. Blanks add no deviation.
+    scale = spread * math.sqrt(np.square((seen - mean) / spread).sum() / len(values))
+    lowest, highest = (float(limit) if math.isfinite(limit) else None for limit in (low, high))
+    return Numeric(name=name, mean=float(mean), scale=scale, low=lowest, high=highest), ""
+
+
+def fit_categorical(
+    name: str, texts: Sequence[str | None], min_rows: int
+) -> tuple[Categorical | None, str]:
+    """The rule, if the column is of any use, and what its owner should be told."""
+    counts, labels = _tally(texts)
+    if len(counts) == 1:
+        return None, _EMPTY if "" in counts else _CONSTANT
+    if len(counts) > 0.9 * len(texts):
+        return None, "is different on (nearly) every row, like a name or an id, so it is left out"
+    rare = sorted(key for key in counts if counts[key] < min_rows)
+    groups = [(labels[key], [key]) for key in sorted(counts) if counts[key] >= min_rows]
+    unseen, note = None, ""
+    some = "1 category" if len(rare) == 1 else f"{len(rare):,} categories"
+    if rare and sum(counts[key] for key in rare) >= min_rows:
+        unseen, note = len(groups), f"has {some} of under {min_rows} rows, folded together"
+        groups.append(("(other)", rare))
+    elif rare and groups:
+        note = f"has {some} of under {min_rows} rows, folded into the commonest"
+        max(groups, key=lambda group: counts[group[1][0]])[1].extend(rare)
+    if len(groups) < 2:
+        return None, f"has too few categories of {min_rows} rows or more, so it is left out"
+    if len(groups) > MAX_CATEGORIES:
+        raise FedloomError(
+            f"column `{name}` has over {MAX_CATEGORIES:,} categories; group them, or exclude it"
+        )
+    levels = tuple(
+        Level(label=label, categories=tuple(keys), share=sum(counts[k] for k in keys) / len(texts))
+        for label, keys in groups
+    )
+    return Categorical(name=name, levels=levels, unseen=unseen), note
+
+
+def _tally(texts: Sequence[str | None]) -> tuple[Counter[str], dict[str, str]]:
+    """Each category's rows and commonest spelling, whatever the order of the rows."""
+    counts: Counter[str] = Counter()
+    labels: dict[str, str] = {}
+    for text, rows in sorted(Counter(texts).items(), key=lambda item: (-item[1], item[0] or "")):
+        key = category(text)
+        counts[key] += rows
+        labels.setdefault(key, text or "(blank)")
+    return counts, labels
