@@ -45,7 +45,7 @@ def find_header(text: str, id_column: str, source: str) -> Header:
         # A title can mention the id too, but the rows below it are then wider.
         if has_id and _width(_next_row(text, header)) <= header.width:
             return _checked(header, source)
-        if (has_id, header.width) > best_rank:
+        if (has_id, header.width) > best_rank and "".join(header.fields).strip(_SEPARATORS):
             best, best_rank = header, (has_id, header.width)
     if best is None:
         message = "the data file is empty or has no header row; start it with the column names"

@@ -9,7 +9,7 @@ from fedloom_core.errors import FedloomError
 
 def fold(text: str) -> str:
     """What is left of a name or category when letter case and stray spaces do not count."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 class Names:

@@ -1,96 +1,92 @@
 """Numbers as people write them: 1250.5, 1.250,50 €, (1,250.50), 12 %."""
 
-from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import polars as pl
 
 MARKS = (".", ",")
 
-_MISSING = ["", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "nan", "\\n"]
-_NO_NUMBER = [*_MISSING, "none", "-", "--", "–", "—", "."]
+_MISSING = ("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "nan", "\\n")
+_NO_NUMBER = (*_MISSING, "none", "-", "--", "–", "—", ".")
 _UNIT = r"%|(?:US|AU|CA|NZ|HK|[ACRS])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|kr\.?|zł|Kč"
+_TO_ASCII = dict(zip("０１２３４５６７８９．，％＋－−–’", "0123456789.,%+---'", strict=True))
 
 
-def without_missing(cells: pl.Series, markers: list[str] = _MISSING) -> pl.Series:
+def without_missing(cells: pl.Series, markers: tuple[str, ...] = _MISSING) -> pl.Series:
     """Trimmed cells, null where they hold nothing or a marker for nothing."""
-    cell = pl.first().str.strip_chars()
-    return cells.to_frame().select(pl.when(~cell.str.to_lowercase().is_in(markers)).then(cell))[
-        :, 0
-    ]
+    cells = cells.str.strip_chars()
+    short = cells.filter(cells.str.len_bytes() <= max(map(len, markers))).unique()
+    found = short.filter(short.str.to_lowercase().is_in(markers))
+    return cells.set(cells.is_in(found.to_list()), None) if len(found) else cells
 
 
-@dataclass(frozen=True)
 class Numerals:
-    """A column read with each decimal mark. A value is null where its cell does not fit."""
+    """A column read with either decimal mark. A value is null where its cell does not fit."""
 
-    filled: pl.Series
-    values: dict[str, pl.Series]
-    units: pl.Series | None = None
-
-    @classmethod
-    def of(cls, cells: pl.Series) -> Self:
-        point = cells.cast(pl.Float64, strict=False)
-        if point.null_count() > cells.null_count():
+    def __init__(self, cells: pl.Series) -> None:
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() > cells.null_count():
             cells = without_missing(cells, _NO_NUMBER)
-            point = cells.cast(pl.Float64, strict=False)
-        if point.null_count() > cells.null_count():
-            return cls._decorated(cells)
-        point = point.fill_nan(None)
-        return cls(point.is_not_null(), {".": point, ",": _plain_with_comma(cells, point)})
+            plain = cells.cast(pl.Float64, strict=False)
+        self._cells = cells
+        self._plain = plain.fill_nan(None) if plain.null_count() == cells.null_count() else None
+        self.filled = (cells if self._plain is None else self._plain).is_not_null()
 
-    @classmethod
-    def _decorated(cls, cells: pl.Series) -> Self:
-        # Patterns are slow, and a column of words has few different cells.
-        spellings = cells.drop_nulls().unique()
-        cell = pl.first()
-        unit = cell.str.extract(f"({_UNIT})")
-        read = spellings.to_frame().select(*(_value(cell, m).alias(m) for m in MARKS), unit=unit)
-        read = read.select(pl.all().gather(_positions(cells, spellings)))
-        return cls(cells.is_not_null(), {mark: read[mark] for mark in MARKS}, read["unit"])
+    def values(self, mark: str) -> pl.Series:
+        if self._plain is not None and (mark == "." or not self._has_points):
+            return self._plain
+        return self._parsed[mark]
+
+    def units(self) -> pl.Series | None:
+        return self._parsed["unit"] if self._plain is None else None
 
     def readable(self) -> pl.Series:
-        return self.values["."].is_not_null() | self.values[","].is_not_null()
-
-    def evident_mark(self) -> str | None:
-        """The decimal mark that fits more of the cells, if one does."""
-        point, comma = (self.values[mark].count() for mark in MARKS)
-        return None if point == comma else "." if point > comma else ","
+        if self._plain is not None:
+            return self.filled
+        return self.values(".").is_not_null() | self.values(",").is_not_null()
 
     def doubtful(self) -> pl.Series:
         """The cells whose value depends on the decimal mark."""
-        return self.values["."].ne_missing(self.values[","])
+        return self.values(".").ne_missing(self.values(","))
+
+    @cached_property
+    def evident_mark(self) -> str | None:
+        """The decimal mark that fits more of the cells, if one does."""
+        # Most columns are settled by their first cells, as 0.5 or 12.25 fits no other mark.
+        if self._plain is not None and self._cells[:500].str.contains(r"^-?0\.|\.\d\d?$").any():
+            return "."
+        point, comma = (self.values(mark).count() for mark in MARKS)
+        return None if point == comma else "." if point > comma else ","
+
+    @cached_property
+    def _has_points(self) -> bool:
+        return bool(self._cells.str.contains(".", literal=True).any())
+
+    @cached_property
+    def _parsed(self) -> pl.DataFrame:
+        # Patterns are slow, so each spelling is read once, and words are not read at all.
+        spellings = self._cells.unique()
+        spellings = spellings.filter(spellings.str.contains(r"\d|(?i:^[-+]?inf)"))
+        tidy = spellings.str.replace_many(_TO_ASCII).str.replace_all(r"\s", " ")
+        read = pl.DataFrame({"bare": _bare(tidy), "unit": tidy.str.extract(f"({_UNIT})")})
+        read = read.select("unit", *(_value(mark).alias(mark) for mark in MARKS))
+        cells = self._cells.to_frame("cell")
+        return cells.join(read.with_columns(cell=spellings), "cell", "left", maintain_order="left")
 
 
-def _positions(cells: pl.Series, spellings: pl.Series) -> pl.Series:
-    return cells.cast(pl.Enum(spellings)).to_physical().cast(pl.UInt32)
+def _bare(cells: pl.Series) -> pl.Series:
+    """Without a unit, and with a leading minus for the accountant's (12) and 12-."""
+    cells = cells.str.replace(rf"^([-+(]*) ?(?:{_UNIT}) ?| ?(?:{_UNIT})(\)?)$", "$1$2")
+    return cells.str.replace(r"^\( ?(.*?) ?\)$|^(.*[0-9])-$", "-$1$2")
 
 
-def _plain_with_comma(cells: pl.Series, point: pl.Series) -> pl.Series:
-    """Cells that all read as Python floats, read with a point as the thousands separator."""
-    pointed = cells.str.contains(".", literal=True)
-    if not pointed.any():
-        return point
-    size = point.abs()
-    grouped = pointed & (size >= 1) & (size < 1000) & (cells.str.slice(-4, 1) == ".")
-    grouped &= ~cells.str.contains_any(["e", "E"]) if grouped.any() else grouped
-    value = pl.when(~pointed).then(point).when(grouped).then((point * 1000).round())
-    return pl.select(value).to_series()
-
-
-def _value(cell: pl.Expr, mark: str) -> pl.Expr:
-    other = "," if mark == "." else "."
-    bare = (
-        cell.str.replace_all(r"\s", " ")
-        .str.replace_all("[−–]", "-")
-        .str.replace(rf"^([-+(]*) ?(?:{_UNIT}) ?|  ?(?:{_UNIT})(\)?)$|(?:{_UNIT})(\)?)$", "$1$2$3")
-        .str.replace(r"^\( ?(.*?) ?\)$|^(.*[0-9])-$", "-$1$2")
-    )
-    group = f"[{other} '’]"
+def _value(mark: str) -> pl.Expr:
+    group = "[, ']" if mark == "." else "[. ']"
     whole = f"[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
     if mark == ".":
         whole += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # Lakhs and crores.
     number = f"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    bare = pl.col("bare")
     fits = bare.str.contains(f"^[-+]?(?:{number}|(?i:inf|infinity))$")
     value = bare.str.replace_all(group, "").str.replace(",", ".").cast(pl.Float64, strict=False)
-    return pl.when(fits).then(pl.when(cell.str.contains("%")).then(value / 100).otherwise(value))
+    return pl.when(fits).then(pl.when(pl.col("unit") == "%").then(value / 100).otherwise(value))

@@ -15,6 +15,8 @@ from fedloom_core.data.table import Table
 from fedloom_core.data.text import read_text
 from fedloom_core.errors import FedloomError
 
+_TOTALS = {"total", "totals", "grand total", "sum"}
+
 
 def read_table(
     path: Path, id_column: str, *, encoding: str = "utf-8", decimal: str | None = None
@@ -33,6 +35,9 @@ def read_table(
     columns = _named_columns(frame, header, lines, source)
     ids = columns[id_column] = columns[id_column].str.strip_chars().str.normalize("NFC")
     _check_ids(ids, id_column, lines, source)
+    if ids[-1].casefold().rstrip(":") in _TOTALS:
+        message = "the last row looks like a total; remove it, or move it up if it is data"
+        raise FedloomError(message, detail=f"{source}, line {lines[-1]}")
     sheet = Sheet(source, columns, lines, id_column, header.separator, decimal)
     names = [name for name in columns if name != id_column]
     return Table(ids.to_list(), names, sheet, np.arange(len(ids), dtype=np.int64))

@@ -77,21 +77,22 @@ def _count_in_cells(frame: pl.DataFrame, character: str) -> Integers:
 
 def _row_by_row(text: str, header: Header, first_line: int, source: str) -> Rows:
     width, schema = header.width, _schema(header.width)
-    frames, batch, lines = [], [], []
-    usual = 0
+    frames, batch = [], []
+    lines: list[int] = []
+    lengths: list[int] = []
     for line, row in _records(text[header.end :], header.separator, first_line, source):
-        usual = usual or len(row)
-        # Empty fields past the header's are harmless only if they are the file's habit:
-        # on one row alone they mean that a stray separator has shifted its cells.
-        fits = width <= len(row) <= len(header.fields) if usual <= len(header.fields) else False
-        if not (fits or len(row) == usual >= width) or "".join(row[width:]).strip():
-            where = (lines[0], usual) if usual > len(header.fields) and lines else (line, len(row))
-            raise _ragged(*where, width, source)
+        if len(row) < width or "".join(row[width:]).strip():
+            raise _ragged(line, len(row), width, source)
+        lengths.append(len(row))
         lines.append(line)
         batch.append(row[:width])
         if len(batch) * width > 1_000_000:
             frames.append(pl.DataFrame(batch, schema, orient="row"))
             batch = []
+    # Empty fields past the header's are harmless only on every row: on some, they mean that
+    # a stray separator has shifted the cells.
+    if lines and (most := max(lengths)) > max(len(header.fields), min(lengths)):
+        raise _ragged(lines[lengths.index(most)], most, width, source)
     frames.append(pl.DataFrame(batch, schema, orient="row"))
     return pl.concat(frames), np.array(lines, dtype=np.int64)
 

@@ -30,7 +30,7 @@ class Sheet:
 
     def numerals(self, name: str) -> Numerals:
         if name not in self._numerals:
-            self._numerals[name] = Numerals.of(self.columns[name])
+            self._numerals[name] = Numerals(self.columns[name])
         return self._numerals[name]
 
     def is_numeric(self, name: str) -> bool:
@@ -38,7 +38,7 @@ class Sheet:
         numerals = self.numerals(name)
         readable = numerals.readable()
         if not readable.any():
-            return without_missing(self.columns[name]).count() == 0
+            return not numerals.filled.any() and not without_missing(self.columns[name]).count()
         junk = self.columns[name].filter(numerals.filled & ~readable)
         if junk.is_empty():
             return True
@@ -50,7 +50,7 @@ class Sheet:
     def mark(self, name: str) -> str | None:
         """The column's decimal mark, or None if it matters and nothing tells."""
         numerals = self.numerals(name)
-        if mark := self.decimal or numerals.evident_mark():
+        if mark := self.decimal or numerals.evident_mark:
             return mark
         if not numerals.doubtful().any():
             return "."
@@ -63,4 +63,4 @@ class Sheet:
     @cached_property
     def _evident_marks(self) -> set[str]:
         numeric = (n for n in self.columns if n != self.id_column and self.is_numeric(n))
-        return {mark for name in numeric if (mark := self.numerals(name).evident_mark())}
+        return {mark for name in numeric if (mark := self.numerals(name).evident_mark)}

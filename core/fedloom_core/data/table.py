@@ -46,7 +46,7 @@ class Table:
         if mark is None:
             problem = f"has numbers in which a point or comma can be read two ways; {_SET_DECIMAL}"
             self.refuse(name, self._flags(numerals.doubtful()), problem)
-        column = numerals.values[mark or "."]
+        column = numerals.values(mark or ".")
         if (unread := numerals.filled & column.is_null()).any():
             problem = "has a cell that is not a number; correct or empty it, or exclude the column"
             self.refuse(name, self._flags(~numerals.readable() & unread), problem)
@@ -55,8 +55,8 @@ class Table:
         values: Floats = column.to_numpy()[self._rows]
         problem = f"has a value that is infinite or beyond {MAX_MAGNITUDE:g}; correct or empty it"
         self.refuse(name, np.abs(values) > MAX_MAGNITUDE, problem)
-        if numerals.units is not None:
-            self._check_units(name, numerals.units.gather(self._rows), values)
+        if (units := numerals.units()) is not None:
+            self._check_units(name, units.gather(self._rows), values)
         return values
 
     def texts(self, name: str) -> list[str | None]:
@@ -97,4 +97,4 @@ class Table:
         if name == sheet.id_column or not sheet.is_numeric(name) or sheet.mark(name) != ",":
             return cells
         pointed = cells.str.replace_all(r"([0-9])[.\s'’]([0-9])", "$1$2").str.replace(",", ".")
-        return pointed.zip_with(sheet.numerals(name).values[","].is_not_null(), cells)
+        return pointed.zip_with(sheet.numerals(name).values(",").is_not_null(), cells)
