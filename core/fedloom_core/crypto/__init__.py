@@ -1,0 +1,1 @@
+"""Paillier, secret sharing, the alignment curve and message sealing."""

@@ -1,0 +1,1 @@
+"""Arithmetic modulo a square, on the vector unit: one number per lane."""

@@ -1,0 +1,54 @@
+"""Random values for secrets: AES-CTR, keyed from the operating system or from a shared seed."""
+
+import math
+import secrets
+
+import numpy as np
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from fedloom_core.arrays import Flags, Floats, Integers, Words
+
+
+def new_seed() -> bytes:
+    return secrets.token_bytes(32)
+
+
+def derive(secret: bytes, purpose: str, salt: bytes | None = None) -> bytes:
+    """A key that is independent of the secret's keys for other purposes."""
+    return HKDF(hashes.SHA256(), 32, salt, purpose.encode()).derive(secret)
+
+
+class Stream:
+    """Those who hold the same seed, and name the same purpose, draw the same values."""
+
+    def __init__(self, seed: bytes, purpose: str) -> None:
+        key = algorithms.AES(derive(seed, purpose))
+        self._cipher = Cipher(key, modes.CTR(bytes(16))).encryptor()
+
+    @classmethod
+    def private(cls) -> "Stream":
+        return cls(new_seed(), "private")
+
+    def read(self, count: int) -> bytes:
+        return self._cipher.update(bytes(count))
+
+    def words(self, *shape: int) -> Words:
+        return np.frombuffer(self.read(8 * math.prod(shape)), "<u8").reshape(shape)
+
+    def flags(self, count: int) -> Flags:
+        return np.frombuffer(self.read(count), np.int8) < 0
+
+    def uniform(self, *shape: int) -> Floats:
+        return (self.words(*shape) >> 11) / 2.0**53
+
+    def below(self, bound: int, *shape: int) -> Integers:
+        """Exactly uniform for a power of two; otherwise to within bound/2⁶⁴."""
+        return (self.words(*shape) % bound).astype(np.int64)
+
+    def permutation(self, *shape: int) -> Integers:
+        """Independent permutations along the last axis, the same on every machine."""
+        index = np.uint64(2 ** shape[-1].bit_length() - 1)
+        keys = self.words(*shape) & ~index | np.arange(shape[-1], dtype=np.uint64)
+        return (np.sort(keys) & index).astype(np.int64)
