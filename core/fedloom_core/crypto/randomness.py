@@ -1,23 +1,12 @@
 """Random values for secrets: AES-CTR, keyed from the operating system or from a shared seed."""
 
 import math
-import secrets
 
 import numpy as np
-from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from fedloom_core.arrays import Flags, Floats, Integers, Words
-
-
-def new_seed() -> bytes:
-    return secrets.token_bytes(32)
-
-
-def derive(secret: bytes, purpose: str, salt: bytes | None = None) -> bytes:
-    """A key that is independent of the secret's keys for other purposes."""
-    return HKDF(hashes.SHA256(), 32, salt, purpose.encode()).derive(secret)
+from fedloom_core.crypto.seeds import derive, new_seed
 
 
 class Stream:

@@ -39,7 +39,8 @@ def _digits(e: Exponents, bits: int, width: int) -> Exponents:
     words = np.zeros((e.shape[2] + 1, e.shape[1], len(e)), np.uint32)
     words[:-1] = e.T
     windows = [
-        (words[low // 16] | words[low // 16 + 1] << 16) >> low % 16 & 2 ** min(width, bits - low) - 1
+        (words[low // 16] | words[low // 16 + 1] << 16) >> low % 16
+        & 2 ** min(width, bits - low) - 1
         for low in range(0, bits, width)
     ]
     return np.stack(windows, axis=1).reshape(-1, len(e)).astype(np.uint16)
