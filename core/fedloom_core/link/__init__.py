@@ -1,0 +1,1 @@
+"""How roles talk: declared steps, in scopes, sealed end to end."""

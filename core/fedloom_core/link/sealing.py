@@ -1,0 +1,84 @@
+"""End-to-end keys for one attempt, which the relay cannot learn or replace.
+
+    each member    sends its certificate, X = x·G, and a signature on (attempt, name, X)
+    each pair      s = x·Y;  key(a → b) = HKDF(s, attempt, "seal a b");  seed = HKDF(s, "seed")
+    each chunk     AES-256-GCM, with a counting nonce and the header as associated data
+
+`attempt` is a hash of the job's id, text and submitter and the attempt's number, so members who
+were shown different jobs cannot agree on a key.
+"""
+
+import hashlib
+import itertools
+import json
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from fedloom_core.crypto.seeds import derive
+from fedloom_core.errors import FedloomError
+from fedloom_core.identity.credentials import Credentials
+from fedloom_protos.v1.bodies_pb2 import Hello
+from fedloom_protos.v1.jobs_pb2 import JobStatus
+from fedloom_protos.v1.relay_pb2 import Envelope, Header
+
+
+class Seal:
+    """What two members share."""
+
+    def __init__(self, secret: bytes, attempt: bytes, me: str, peer: str) -> None:
+        self.seed = derive(secret, "seed", attempt)
+        self._outward = AESGCM(derive(secret, f"seal {me} {peer}", attempt))
+        self._inward = AESGCM(derive(secret, f"seal {peer} {me}", attempt))
+        self._sent, self._opened = itertools.count(), itertools.count()
+
+    def close(self, header: Header, chunk: bytes | memoryview) -> Envelope:
+        nonce = next(self._sent).to_bytes(12)
+        return Envelope(header=header, chunk=self._outward.encrypt(nonce, chunk, _bound(header)))
+
+    def open(self, envelope: Envelope) -> bytes:
+        nonce = next(self._opened).to_bytes(12)
+        try:
+            return self._inward.decrypt(nonce, envelope.chunk, _bound(envelope.header))
+        except InvalidTag:
+            raise FedloomError(
+                f"a message from {envelope.header.sender} was altered, replayed or reordered "
+                "on its way; have the coordinator's operator look into it"
+            ) from None
+
+
+class Handshake:
+    def __init__(self, credentials: Credentials, job: JobStatus) -> None:
+        self._credentials = credentials
+        described = ["fedloom attempt", job.id, job.attempt, job.submitter, job.spec]
+        self._attempt = hashlib.sha256(json.dumps(described).encode()).digest()
+        self._key = X25519PrivateKey.generate()
+
+    def hello(self) -> Hello:
+        public = self._key.public_key().public_bytes_raw()
+        return Hello(
+            certificate=self._credentials.certificate.public_bytes(Encoding.DER),
+            exchange_key=public,
+            signature=self._credentials.sign(self._statement(self._credentials.name, public)),
+        )
+
+    def accept(self, peer: str, hello: Hello) -> Seal:
+        statement = self._statement(peer, hello.exchange_key)
+        if not self._credentials.is_signed_by(peer, hello.certificate, statement, hello.signature):
+            raise FedloomError(
+                f"the key offered in {peer}'s name is not signed by {peer} for this job; "
+                "check that both folders come from the same `fedloom init`"
+            )
+        secret = self._key.exchange(X25519PublicKey.from_public_bytes(hello.exchange_key))
+        return Seal(secret, self._attempt, self._credentials.name, peer)
+
+    def _statement(self, name: str, exchange_key: bytes) -> bytes:
+        return self._attempt + json.dumps([name, exchange_key.hex()]).encode()
+
+
+def _bound(h: Header) -> bytes:
+    """Protobuf's own encoding is not canonical, so the fields are spelt out."""
+    fields = [h.job, h.attempt, h.scope, h.step, h.sender, h.receiver, h.chunk, h.last]
+    return json.dumps(fields).encode()

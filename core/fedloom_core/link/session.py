@@ -1,0 +1,103 @@
+"""One member's sealed channels to the others in an attempt."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from fedloom_core.errors import FedloomError
+from fedloom_core.identity.credentials import Credentials
+from fedloom_core.link.inbox import Address, Inbox
+from fedloom_core.link.sealing import Handshake, Seal
+from fedloom_core.link.steps import Role
+from fedloom_core.link.transport import Transport
+from fedloom_protos.v1.bodies_pb2 import Hello
+from fedloom_protos.v1.jobs_pb2 import JobStatus
+from fedloom_protos.v1.relay_pb2 import Envelope, Header
+
+CHUNK_BYTES = 1 << 20  # gRPC refuses messages over 4 MiB
+_HELLO, _GOODBYE = "<hello>", "<goodbye>"
+
+
+class Session:
+    def __init__(
+        self,
+        transport: Transport,
+        credentials: Credentials,
+        job: JobStatus,
+        roles: Mapping[str, Role],
+        spool_folder: Path | None = None,
+    ) -> None:
+        self.name, self.roles = credentials.name, roles
+        self.peers = [name for name in roles if name != self.name]
+        self.bytes_by_stage: Counter[str] = Counter()
+        self._transport, self._job = transport, job
+        self._handshake = Handshake(credentials, job)
+        self._inbox = Inbox(spool_folder)
+        self._seals: dict[str, Seal] = {}
+        self._sending: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def open(self) -> None:
+        """Returns when every member has accepted the job: until then no data moves."""
+        self._pump = asyncio.create_task(self._sort_arrivals())
+        hello = self._handshake.hello().SerializeToString()
+        for peer in self.peers:
+            await self._transport.put(Envelope(header=self._header(peer, "", _HELLO), chunk=hello))
+        for peer in self.peers:
+            await self.receive(peer, "", _HELLO)
+
+    async def say_goodbye(self) -> None:
+        for peer in self.peers:
+            await self.send(peer, "", _GOODBYE, b"")
+
+    def close(self) -> None:
+        self._pump.cancel()
+
+    def seed_with(self, peer: str) -> bytes:
+        return self._seals[peer].seed
+
+    async def send(self, peer: str, scope: str, step: str, body: bytes) -> None:
+        async with self._sending[peer]:  # nonces count, so chunks must leave in order
+            for index, start in enumerate(range(0, len(body) or 1, CHUNK_BYTES)):
+                end = start + CHUNK_BYTES
+                header = self._header(peer, scope, step, index, last=end >= len(body))
+                chunk = memoryview(body)[start:end]
+                await self._transport.put(self._seals[peer].close(header, chunk))
+        if scope:
+            self.bytes_by_stage[scope.partition("/")[0]] += len(body)
+
+    async def receive(self, peer: str, scope: str, step: str) -> bytes:
+        return await self._inbox.take(Address(peer, scope, step))
+
+    def _header(self, to: str, scope: str, step: str, chunk: int = 0, last: bool = True) -> Header:
+        return Header(
+            job=self._job.id,
+            attempt=self._job.attempt,
+            scope=scope,
+            step=step,
+            sender=self.name,
+            receiver=to,
+            chunk=chunk,
+            last=last,
+        )
+
+    async def _sort_arrivals(self) -> None:
+        try:
+            while True:
+                self._sort(await self._transport.get())
+        except Exception as failure:  # it is raised again in whoever waits
+            self._inbox.fail(failure)
+
+    def _sort(self, envelope: Envelope) -> None:
+        header, sender = envelope.header, envelope.header.sender
+        if sender not in self.peers:
+            raise FedloomError("the relay passed on a message from outside this job")
+        if sender not in self._seals:
+            self._seals[sender] = self._handshake.accept(sender, Hello.FromString(envelope.chunk))
+            self._inbox.add(Address(sender, "", _HELLO), b"", last=True)
+            return
+        chunk = self._seals[sender].open(envelope)
+        if header.step == _GOODBYE:
+            self._inbox.finish(sender)
+        else:
+            self._inbox.add(Address(sender, header.scope, header.step), chunk, header.last)

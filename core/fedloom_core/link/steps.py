@@ -1,0 +1,31 @@
+"""A protocol's vocabulary: its roles, and the steps in which they speak."""
+
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Generic, TypeVar
+
+from google.protobuf.message import Message
+
+Body = TypeVar("Body", bound=Message)
+
+
+class Role(Flag):
+    GUEST = auto()
+    HOST = auto()
+    COORDINATOR = auto()
+
+
+GUEST, HOST, COORDINATOR = Role.GUEST, Role.HOST, Role.COORDINATOR
+PARTY = GUEST | HOST
+
+
+@dataclass(frozen=True)
+class Step(Generic[Body]):
+    """One kind of message. Unless it is `opaque` to its receiver, a disclosure must name it."""
+
+    name: str
+    sender: Role
+    receiver: Role
+    body: type[Body]
+    carries: str
+    opaque: bool = False

@@ -1,0 +1,52 @@
+"""The life of a daemon's process."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fedloom_core.errors import FedloomError
+
+Service = Coroutine[Any, Any, None]
+
+
+def run_until_stopped(service: Service, with_parent: bool = False) -> None:
+    """Until SIGINT or SIGTERM or, `with_parent`, until standard input closes."""
+
+    async def serve() -> None:
+        loop, task = asyncio.get_running_loop(), asyncio.create_task(service)
+
+        def stop() -> None:
+            if with_parent:
+                loop.remove_reader(sys.stdin)
+            if not task.cancelling():
+                task.cancel()
+
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                loop.add_signal_handler(number, stop)
+        if with_parent:
+            loop.add_reader(sys.stdin, stop)
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(serve())
+
+
+def log_to_standard_error() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%F %T")
+
+
+def run_as_child(start: Callable[[], Service]) -> None:
+    """For a local federation's daemons, which must not outlive it even if it is killed."""
+    log_to_standard_error()
+    try:
+        run_until_stopped(start(), with_parent=True)
+    except FedloomError as error:
+        sys.exit(error.message)
+    os._exit(0)  # all is closed; unloading the interpreter would only keep the user waiting

@@ -1,0 +1,56 @@
+"""What an algorithm declares about a job before it runs."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from fedloom_core.link.steps import Role, Step
+from fedloom_core.spec.job import Job
+
+if TYPE_CHECKING:  # daemons plan jobs without loading what running one takes
+    from fedloom_core.link.link import Link
+    from fedloom_core.runtime.seat import Report, Seat
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """A role learns a fact: through these steps or, with none, from the traffic's shape."""
+
+    learner: Role
+    fact: str
+    through: tuple[Step[Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class Leave:
+    """An exposure that offering a dataset does not cover: its owner must allow it by name."""
+
+    name: str
+    owner: Role
+    because: str
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    submitter: str
+    independent_coordinator: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job  # with every choice that depends on circumstances written out
+    title: str
+    roles: Mapping[str, Role]  # with the coordinator, if it does more than relay
+    steps: tuple[Step[Any], ...]  # in order; then come `loop`, many times, and `last`
+    disclosures: tuple[Disclosure, ...]
+    party: Callable[["Link", "Seat"], Awaitable["Report"]]
+    coordinator: Callable[["Link"], Awaitable[None]] | None = None
+    leaves: tuple[Leave, ...] = ()
+    loop: tuple[Step[Any], ...] = ()
+    last: tuple[Step[Any], ...] = ()
+
+    def leaves_from(self, party: str) -> list[Leave]:
+        return [leave for leave in self.leaves if self.roles[party] in leave.owner]
+
+
+Planner = Callable[[Job, Circumstances], Plan]

@@ -1,0 +1,71 @@
+"""What a party's role is given on its node, and what it hands back."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fedloom_core.runtime.consent import check_leave
+from fedloom_core.runtime.plan import Leave
+from fedloom_core.spec.job import Job, Party
+from fedloom_core.spec.offer import Offer
+from fedloom_protos.v1.node_pb2 import Event, Progress
+
+if TYPE_CHECKING:
+    from fedloom_core.data.table import Table
+    from fedloom_core.link.link import Link
+
+
+def results_folder(node_folder: Path, job_id: str) -> Path:
+    return node_folder / "results" / job_id
+
+
+@dataclass(frozen=True)
+class Report:
+    """For the party's owner. It stays on the node."""
+
+    rows: int
+    metrics: dict[str, dict[str, float]] = field(default_factory=dict)  # by split, then by name
+    facts: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    job_id: str
+    job: Job
+    table: "Table"
+    offer: Offer
+    node_folder: Path
+    emit: Callable[[Event], None]
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def party(self) -> Party:
+        return self.job.parties[self.name]
+
+    @property
+    def results(self) -> Path:
+        """Where this job's files go. They are removed unless the whole job succeeds."""
+        return results_folder(self.node_folder, self.job_id)
+
+    def tell(self, *notes: str) -> None:
+        """To the owner alone, so a note may hold ids and values."""
+        for note in notes:
+            self.emit(Event(note=note))
+
+    def progress(self, link: "Link", text: str) -> None:
+        self.emit(Event(progress=Progress(stage=link.path.partition("/")[0], text=text)))
+
+    def require(self, leave: Leave) -> None:
+        check_leave([leave], self.party.data, self.offer)
+
+    @contextmanager
+    def stage(self, link: "Link", name: str, doing: str) -> Iterator["Link"]:
+        """A scope whose time and traffic are reported under its name."""
+        scope, started = link.scope(name), time.perf_counter()
+        self.progress(scope, doing)
+        yield scope
+        self.seconds[name] = time.perf_counter() - started

@@ -1,0 +1,1 @@
+"""The files that people write: jobs, federations and what a node offers."""

@@ -1,0 +1,76 @@
+"""A job: which algorithm, on whose data."""
+
+import json
+import os
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
+
+from fedloom_core.errors import FedloomError
+from fedloom_core.spec.names import distinct_parties, job_id, party_name
+from fedloom_core.spec.settings import Settings
+
+PartyName = Annotated[str, AfterValidator(party_name)]
+Keyword = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+MOST_PARTIES = 1000
+
+
+class Party(Settings):
+    data: str
+    id: str = "id"
+    label: str | None = None
+    positive: str | None = None
+    exposure: str | None = None
+    features: list[str] | None = None
+    exclude: list[str] = Field(default_factory=list)
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _path_as_text(cls, data: Any) -> Any:
+        return os.fspath(data) if isinstance(data, os.PathLike) else data
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _class_as_text(cls, label: Any) -> Any:
+        return str(label) if isinstance(label, int | float) else label
+
+
+class Job(Settings):
+    algorithm: Keyword
+    parties: dict[PartyName, Party]
+    options: dict[str, Any] = Field(default_factory=dict)
+    # Set in a scoring job: the job that trained the model.
+    trained_by: Annotated[str, AfterValidator(job_id)] | None = None
+
+    @field_validator("parties")
+    @classmethod
+    def _a_federation(cls, parties: dict[str, Party]) -> dict[str, Party]:
+        if not 2 <= len(parties) <= MOST_PARTIES:
+            raise ValueError(f"a job has 2 to {MOST_PARTIES} parties, each under [parties.NAME]")
+        distinct_parties(list(parties))
+        return parties
+
+    @classmethod
+    def from_json(cls, text: str) -> "Job":
+        try:
+            return cls.parse(json.loads(text), "the job")
+        except (ValueError, RecursionError) as error:
+            raise FedloomError("the job is not valid JSON; submit it with fedloom") from error
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+    @property
+    def labelled(self) -> list[str]:
+        return [name for name, party in self.parties.items() if party.label is not None]
+
+    @property
+    def natural_submitter(self) -> str:
+        return (self.labelled or list(self.parties))[0]
+
+    def on(self, data: dict[str, str]) -> "Job":
+        """The same job on other data."""
+        parties = {n: p.model_copy(update={"data": data[n]}) for n, p in self.parties.items()}
+        return self.model_copy(update={"parties": parties})

@@ -1,0 +1,1 @@
+"""What members keep on disk."""

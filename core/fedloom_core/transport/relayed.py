@@ -1,0 +1,142 @@
+"""The transport through the coordinator's relay.
+
+The relay keeps nothing, so delivery is made reliable end to end. A sender numbers its envelopes
+and keeps them until the receiver acknowledges them. Whenever either has connected anew, the relay
+tells the other, who sends the stored bytes again; the receiver takes only the next number.
+"""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+import grpc
+
+from fedloom_core.errors import FedloomError
+from fedloom_core.transport.channels import WIRE_VERSION, is_refusal
+from fedloom_protos.v1.jobs_pb2 import JobStatus
+from fedloom_protos.v1.relay_pb2 import Acknowledgement, Envelope, Frame, Join, Numbered
+from fedloom_protos.v1.relay_pb2_grpc import RelayStub
+
+WINDOW_BYTES = 16 << 20  # unacknowledged, to one receiver
+_RETRY_SECONDS = 0.2
+
+
+def weight(frame: Frame) -> int:
+    return len(frame.numbered.envelope.chunk) + 256
+
+
+@dataclass
+class _Peer:
+    reachable: bool = False
+    sent: int = 0
+    unacknowledged: deque[tuple[Frame, int]] = field(default_factory=deque)
+    bytes_out: int = 0
+    received: int = 0
+    bytes_in: int = 0  # since our last acknowledgement
+
+
+class RelayedTransport:
+    def __init__(self, channel: grpc.aio.Channel, job: JobStatus, name: str, patience: float):
+        self._stub, self._name, self._patience = RelayStub(channel), name, patience
+        self._join = Join(wire_version=WIRE_VERSION, job=job.id, attempt=job.attempt)
+        self._peers: dict[str, _Peer] = defaultdict(_Peer)
+        self._outgoing: asyncio.Queue[Frame] = asyncio.Queue()
+        self._incoming: deque[Envelope] = deque()
+        self._changed = asyncio.Event()
+        self._connection = asyncio.create_task(self._stay_connected())
+        self._connection.add_done_callback(lambda _: self._changed.set())
+
+    async def put(self, envelope: Envelope) -> None:
+        peer = self._peers[envelope.header.receiver]
+        while peer.bytes_out >= WINDOW_BYTES:
+            await self._wait()
+        frame = Frame(numbered=Numbered(number=peer.sent, envelope=envelope))
+        size = weight(frame)
+        peer.sent += 1
+        peer.bytes_out += size
+        peer.unacknowledged.append((frame, size))
+        if peer.reachable:
+            self._outgoing.put_nowait(frame)
+
+    async def get(self) -> Envelope:
+        while not self._incoming:
+            await self._wait()
+        return self._incoming.popleft()
+
+    def close(self) -> None:
+        self._connection.cancel()
+
+    async def _wait(self) -> None:
+        if self._connection.done():
+            self._connection.result()
+        self._changed.clear()
+        await self._changed.wait()
+
+    async def _stay_connected(self) -> None:
+        connected_at = time.monotonic()
+        while time.monotonic() - connected_at < self._patience:
+            self._outgoing = asyncio.Queue()
+            for peer in self._peers.values():
+                peer.reachable = False
+            heard = False
+            call = self._stub.Exchange(self._frames(self._outgoing))
+            try:
+                async for frame in call:
+                    heard = True
+                    self._handle(frame)
+            except grpc.aio.AioRpcError as error:
+                if is_refusal(error):
+                    raise FedloomError(error.details() or "the relay refused") from None
+            finally:
+                call.cancel()
+            if heard:
+                connected_at = time.monotonic()
+            await asyncio.sleep(_RETRY_SECONDS)
+        raise FedloomError(
+            f"the coordinator could not be reached for {self._patience:g} s; "
+            "check it and the network, then submit the job again"
+        )
+
+    async def _frames(self, outgoing: asyncio.Queue[Frame]) -> AsyncIterator[Frame]:
+        yield Frame(join=self._join)
+        while True:
+            yield await outgoing.get()
+
+    def _handle(self, frame: Frame) -> None:
+        match frame.WhichOneof("kind"):
+            case "numbered":
+                self._receive(frame)
+            case "acknowledgement":
+                self._forget(frame.acknowledgement)
+            case "reachable" if frame.reachable != self._name:
+                self._resend(frame.reachable)
+        self._changed.set()
+
+    def _receive(self, frame: Frame) -> None:
+        sender = frame.numbered.envelope.header.sender
+        peer = self._peers[sender]
+        if frame.numbered.number == peer.received:
+            self._incoming.append(frame.numbered.envelope)
+            peer.received += 1
+            peer.bytes_in += weight(frame)
+            if peer.bytes_in >= WINDOW_BYTES // 4:
+                self._acknowledge(sender)
+
+    def _acknowledge(self, sender: str) -> None:
+        peer = self._peers[sender]
+        peer.bytes_in = 0
+        message = Acknowledgement(sender=self._name, receiver=sender, received=peer.received)
+        self._outgoing.put_nowait(Frame(acknowledgement=message))
+
+    def _forget(self, acknowledgement: Acknowledgement) -> None:
+        peer = self._peers[acknowledgement.sender]
+        while len(peer.unacknowledged) > max(peer.sent - acknowledgement.received, 0):
+            peer.bytes_out -= peer.unacknowledged.popleft()[1]
+
+    def _resend(self, name: str) -> None:
+        self._peers[name].reachable = True
+        self._acknowledge(name)
+        for frame, _ in self._peers[name].unacknowledged:
+            self._outgoing.put_nowait(frame)
