@@ -1,0 +1,1 @@
+"""The algorithms, over the blocks that they share. Daemons see only `registry`."""

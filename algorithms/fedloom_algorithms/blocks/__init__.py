@@ -1,0 +1,1 @@
+"""Protocols and calculations that several algorithms use."""

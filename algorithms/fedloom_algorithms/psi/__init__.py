@@ -1,0 +1,1 @@
+"""Private set intersection as a job of its own."""

@@ -1,0 +1,29 @@
+"""Every algorithm, by the name that job files use. Each is imported when it is first needed."""
+
+from importlib import import_module
+
+from fedloom_core.errors import FedloomError
+from fedloom_core.runtime.plan import Circumstances, Plan, Planner
+from fedloom_core.spec.job import Job
+from fedloom_core.spec.settings import suggest
+
+# The folder whose `declaration.plan` plans the job.
+ALGORITHMS = {
+    "psi": "psi",
+    "logistic": "regression",
+    "linear": "regression",
+    "poisson": "regression",
+}
+
+
+def plan(job: Job, circumstances: Circumstances) -> Plan:
+    if job.algorithm not in ALGORITHMS:
+        cure = suggest(job.algorithm, ALGORITHMS)
+        raise FedloomError(f"there is no algorithm `{job.algorithm}`; {cure}")
+    if circumstances.submitter not in job.parties:
+        raise FedloomError(
+            f"is not in this job; submit it as one of {', '.join(job.parties)}",
+            party=circumstances.submitter,
+        )
+    planner: Planner = import_module(f"{__package__}.{ALGORITHMS[job.algorithm]}.declaration").plan
+    return planner(job, circumstances)

@@ -1,0 +1,1 @@
+"""Vertical regression: one trainer, and three protocols that get it the gradient."""

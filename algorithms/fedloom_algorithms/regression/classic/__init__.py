@@ -1,0 +1,1 @@
+"""The two textbook protocols, in which the residual is linear in the scores."""

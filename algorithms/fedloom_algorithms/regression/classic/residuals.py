@@ -1,0 +1,51 @@
+"""The arithmetic that both classic protocols share.
+
+With σ(z) ≈ ½ + z/4 the residual is a sum of the parties' own parts, as it is for linear regression:
+
+    r = Σₚ uₚ,    uₚ = c·Xₚwₚ (+ t, at the guest),    c = ¼ or 1
+
+The loss is Σr²/2c plus a constant, and Σr² = Σₚ uₚ·r is like one more column of the gradient.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fedloom_algorithms.regression.block import FEATURE_BITS
+from fedloom_algorithms.regression.task import Task
+from fedloom_algorithms.regression.trainer import Point
+from fedloom_core.arrays import Floats, Integers
+from fedloom_core.crypto import fixed_point
+from fedloom_core.crypto.paillier import PrivateKey, PublicKey
+from fedloom_core.link.bodies import from_big_integers, to_big_integers
+from fedloom_protos.v1.bodies_pb2 import BigIntegers, Ciphertexts
+
+PART_BITS = 26
+EXPECTED_EPOCHS = 10
+
+
+def own_part(task: Task, point: Point) -> Integers:
+    """uₚ, as a column. Sums of products of such numbers are far too small to wrap modulo n."""
+    u = task.family.curvature * point.scores + task.targets.t[point.rows]
+    return fixed_point.encode(u, PART_BITS)
+
+
+def to_gradient(sums: Sequence[int]) -> Floats:
+    return np.array([[value / 2 ** (FEATURE_BITS + PART_BITS)] for value in sums])
+
+
+def to_loss(task: Task, squares: int) -> float:
+    return squares / (1 << 2 * PART_BITS) / (2 * task.family.curvature)
+
+
+def loss_constant(task: Task, rows: int) -> float:
+    return rows * (math.log(2) - 1 / 2) if task.family.name == "binary" else 0.0
+
+
+def opened(key: PrivateKey, masked: Ciphertexts) -> BigIntegers:
+    return to_big_integers(key.open(masked), key.public_key.ring.digit_bytes)
+
+
+def unmask(key: PublicKey, message: BigIntegers, masks: Sequence[int]) -> list[int]:
+    return [key.centre(v - mask) for v, mask in zip(from_big_integers(message), masks, strict=True)]

@@ -1,0 +1,80 @@
+"""Which of a party's columns go into the model, and a host's guards on them."""
+
+import numpy as np
+
+from fedloom_algorithms.regression.block import principal_axes
+from fedloom_core.arrays import Floats
+from fedloom_core.data.encoding import Encoding, fit_encoding
+from fedloom_core.data.table import Table
+from fedloom_core.errors import FedloomError
+from fedloom_core.spec.job import Party
+
+
+def feature_names(table: Table, party: Party) -> list[str]:
+    special = [table.find(name) for name in (party.label, party.exposure) if name is not None]
+    left_out = {*special, *map(table.find, party.exclude)}
+    asked = table.names if party.features is None else list(map(table.find, party.features))
+    if not set(special) <= set(table.names):
+        raise FedloomError("the `id` column cannot also be the label or exposure; name another")
+    return [name for name in dict.fromkeys(asked) if name in table.names and name not in left_out]
+
+
+def check_enough(encoding: Encoding, x: Floats, least: int) -> None:
+    """A copy of a column does not count as another."""
+    if min(len(encoding.columns), len(principal_axes(x)[0])) < least:
+        raise FedloomError(
+            f"it has fewer than {least} usable columns, and its scores would show the guest "
+            "their values; give it more columns"
+        )
+
+
+def leverages(x: Floats) -> tuple[Floats, Floats]:
+    """Each row's leverage among centred columns, and each column's part in it.
+
+    At leverage 1, some mix of the columns is zero on all other rows, so Xᵀy shows this row's label.
+    """
+    values, vectors = principal_axes(x)
+    parts = x * (x @ (vectors / values @ vectors.T))
+    return parts.sum(axis=1) + 1 / len(x), parts
+
+
+def fit_host_encoding(
+    table: Table, names: list[str], min_category_rows: int, max_leverage: float
+) -> tuple[Encoding, list[str]]:
+    """An encoding under which no row stands alone, and notes on what that took."""
+    limits: dict[str, tuple[float, float]] = {}
+    repairs: dict[str, str] = {}
+    while True:
+        encoding, notes = fit_encoding(
+            table, names, min_category_rows=min_category_rows, limits=limits
+        )
+        leverage, parts = leverages(encoding.encode(table))
+        exposed = np.flatnonzero(leverage > max_leverage)
+        if max_leverage == 1 or not len(exposed) or not encoding.width:
+            return encoding, notes + [f"Column `{name}` {done}." for name, done in repairs.items()]
+        blamed = {encoding.sources[parts[row].argmax()]: int(row) for row in exposed}
+        for name, row in blamed.items():
+            if narrower := _range_without(table, name, row, limits.get(name, (-np.inf, np.inf))):
+                limits[name] = narrower
+                repairs[name] = f"is clipped to {narrower[0]:g} … {narrower[1]:g}, {_WHY}"
+            else:
+                names = [other for other in names if other != name]
+                limits.pop(name, None)
+                repairs[name] = f"is left out, {_WHY}"
+
+
+_WHY = "since a row that stands alone in it would show you its label"
+
+
+def _range_without(
+    table: Table, name: str, row: int, limits: tuple[float, float]
+) -> tuple[float, float] | None:
+    """Limits that pull this row's value in to the others', if it lies outside them."""
+    if not table.is_numeric(name):
+        return None
+    values = np.clip(table.numbers(name), *limits)
+    others = np.delete(values, row)
+    low, high = float(np.nanmin(others)), float(np.nanmax(others))
+    if values[row] > high:
+        return limits[0], high
+    return (low, limits[1]) if values[row] < low else None

@@ -1,0 +1,1 @@
+"""The `exact` protocol: the model that the joined table would give."""

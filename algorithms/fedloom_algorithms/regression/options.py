@@ -1,0 +1,28 @@
+"""The `[options]` of a regression job."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fedloom_core.spec.job import Keyword
+from fedloom_core.spec.settings import Settings
+
+
+class Options(Settings):
+    protocol: Keyword | None = None  # the plan chooses one
+    l2: float = Field(1.0, ge=0, le=1e12)
+    validation: float = Field(0.2, ge=0, lt=1)
+    seed: int = 0
+    key_bits: Literal[2048, 3072, 4096] = 2048
+    epochs: int | None = Field(None, ge=1, le=1000)
+    # Either of these asks for plain gradient descent in place of L-BFGS.
+    batch_size: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(None, gt=0)
+
+    @property
+    def descends(self) -> bool:
+        return self.batch_size is not None or self.learning_rate is not None
+
+    @property
+    def most_epochs(self) -> int:
+        return self.epochs or (10 if self.descends else 500)

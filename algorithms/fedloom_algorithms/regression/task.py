@@ -1,0 +1,17 @@
+"""What a party brings to a protocol."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from fedloom_algorithms.regression.block import Block
+from fedloom_algorithms.regression.families import Family, Targets
+from fedloom_algorithms.regression.trainer import Point
+
+
+@dataclass(frozen=True)
+class Task:
+    family: Family
+    block: Block
+    targets: Targets  # zeros at a host, so that both can run the same lines
+    key_bits: int
+    points: AsyncIterator[Point]

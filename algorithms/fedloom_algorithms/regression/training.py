@@ -1,0 +1,74 @@
+"""The training stage, which guest and hosts enter alike: a trainer, driving a protocol."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fedloom_algorithms.blocks import splits
+from fedloom_algorithms.regression import families
+from fedloom_algorithms.regression.block import Block
+from fedloom_algorithms.regression.classic import coordinated, two_party
+from fedloom_algorithms.regression.exact import direct
+from fedloom_algorithms.regression.exact import protocol as exact
+from fedloom_algorithms.regression.families import Targets
+from fedloom_algorithms.regression.options import Options
+from fedloom_algorithms.regression.task import Task
+from fedloom_algorithms.regression.trainer import Trainer
+from fedloom_core.arrays import Floats, Integers
+from fedloom_core.link.link import Link
+from fedloom_core.link.steps import COORDINATOR, GUEST
+from fedloom_core.runtime.seat import Seat
+from fedloom_protos.v1.regression_pb2 import Terms
+
+_LEARNING_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Integers
+    held_out: Integers
+    batches: list[Integers]  # positions among the training rows
+
+    @classmethod
+    def of(cls, ids: list[str], options: Options) -> "Split":
+        lots = splits.lots(ids, options.seed)
+        train, held_out = (np.flatnonzero((lots < options.validation) == h) for h in (False, True))
+        return cls(train, held_out, splits.batches(lots[train], options.batch_size))
+
+
+async def train(
+    link: Link,
+    seat: Seat,
+    options: Options,
+    terms: Terms,
+    x: Floats,
+    targets: Targets,
+    split: Split,
+) -> Trainer:
+    family, is_guest = families.family(terms.family, terms.outputs), link.role is GUEST
+    with seat.stage(link, "train", "encrypting") as scope:
+        if options.descends:
+            block = Block.plain(x, terms.penalty, intercept=is_guest)
+        else:
+            block = Block.whitened(x, terms.penalty, family.curvature, intercept=is_guest)
+        trainer = Trainer(scope, block, family.outputs, partial(seat.progress, scope))
+        if options.descends:
+            rate = options.learning_rate or _LEARNING_RATE
+            points = trainer.descent(split.batches, options.most_epochs, rate)
+        else:
+            quadratic = options.protocol != "exact" or family.name == "linear"
+            points = trainer.lbfgs(options.most_epochs, quadratic)
+        await _role(link, options)(scope, Task(family, block, targets, options.key_bits, points))
+    return trainer
+
+
+def _role(link: Link, options: Options) -> Callable[[Link, Task], Awaitable[None]]:
+    if options.protocol == "two-party":
+        return two_party.party
+    if options.protocol == "coordinated":
+        return coordinated.guest if link.role is GUEST else coordinated.host
+    if not link.members(COORDINATOR):
+        return direct.party
+    return exact.guest if link.role is GUEST else exact.host
