@@ -1,0 +1,1 @@
+"""The coordinator daemon: membership, jobs and the relay."""

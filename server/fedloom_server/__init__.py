@@ -1,0 +1,1 @@
+"""The party node: it offers datasets, and plays its owner's role in jobs."""

@@ -1,0 +1,10 @@
+"""The coordinator of a local federation."""
+
+import sys
+from pathlib import Path
+
+from fedloom_coordinator.daemon import serve
+from fedloom_core.runtime.daemon import run_as_child
+
+if __name__ == "__main__":
+    run_as_child(lambda: serve(Path(sys.argv[1])))

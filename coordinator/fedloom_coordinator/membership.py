@@ -1,0 +1,54 @@
+"""Which nodes are connected, and when each was last heard."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Collection, Iterator
+
+from fedloom_protos.v1.jobs_pb2 import CoordinatorMessage
+
+# None tells a connection that a newer one has taken its place.
+Outbox = asyncio.Queue[CoordinatorMessage | None]
+
+
+class Membership:
+    def __init__(self) -> None:
+        self._outboxes: dict[str, Outbox] = {}
+        self._heard: dict[str, float] = {}
+        self._arrived = asyncio.Event()
+
+    @contextlib.contextmanager
+    def connected(self, name: str) -> Iterator[Outbox]:
+        if earlier := self._outboxes.get(name):
+            earlier.put_nowait(None)
+        outbox = self._outboxes[name] = Outbox()
+        self.hear(name)
+        self._arrived.set()
+        try:
+            yield outbox
+        finally:
+            if self._outboxes.get(name) is outbox:
+                del self._outboxes[name]
+
+    def hear(self, name: str) -> None:
+        self._heard[name] = time.monotonic()
+
+    def silence(self, name: str) -> float:
+        return time.monotonic() - self._heard[name]
+
+    def tell(self, name: str, message: CoordinatorMessage) -> None:
+        """A node that is away catches up when it arrives."""
+        if outbox := self._outboxes.get(name):
+            outbox.put_nowait(message)
+
+    def tell_all(self, message: CoordinatorMessage) -> None:
+        for name in self._outboxes:
+            self.tell(name, message)
+
+    async def absent(self, names: Collection[str], wait_seconds: float) -> list[str]:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(wait_seconds):
+                while not all(name in self._outboxes for name in names):
+                    self._arrived.clear()
+                    await self._arrived.wait()
+        return [name for name in names if name not in self._outboxes]

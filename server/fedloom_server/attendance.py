@@ -1,0 +1,102 @@
+"""The node's standing connection. It dials out, so it opens no port to other members."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+
+import grpc
+
+from fedloom_core.errors import FedloomError
+from fedloom_core.identity.credentials import Credentials
+from fedloom_core.spec.names import COORDINATOR
+from fedloom_core.transport.channels import WIRE_VERSION, dial, is_refusal
+from fedloom_protos.v1 import jobs_pb2 as wire
+from fedloom_protos.v1.jobs_pb2_grpc import JobsStub
+from fedloom_server.admission import Admission
+from fedloom_server.jobs import NodeJobs
+
+_RETRY_SECONDS = 0.05  # cheap: the channel itself backs off between real attempts
+log = logging.getLogger(__name__)
+
+
+class Attendance:
+    def __init__(self, admission: Admission, credentials: Credentials) -> None:
+        self._name, self._federation = admission.name, admission.federation
+        self._outbox: asyncio.Queue[wire.NodeMessage] = asyncio.Queue()
+        self._heard = time.monotonic()
+        self.jobs = NodeJobs(admission, self._report)
+        self.channel = dial(self._federation.address, credentials)
+        self.coordinator = JobsStub(self.channel)
+        self.connected = asyncio.Event()
+
+    def unreachable(self) -> FedloomError:
+        return FedloomError(
+            f"its node cannot reach the coordinator at {self._federation.address}; check that it "
+            "runs there, and that both folders come from the same `fedloom init`",
+            party=self._name,
+        )
+
+    async def keep(self) -> None:
+        """Ends only if the coordinator turns this node away."""
+        complained = False
+        while True:
+            try:
+                await self._attend()
+            except grpc.aio.AioRpcError as error:
+                if is_refusal(error):
+                    raise FedloomError(error.details() or "", party=self._name) from None
+            except TimeoutError:
+                pass
+            silence = time.monotonic() - self._heard
+            if self.connected.is_set():
+                self.connected.clear()
+                complained = False
+            if silence > 1 and not complained:
+                log.warning("%s. Trying again until it answers.", self.unreachable())
+                complained = True
+            if silence >= (limit := self._federation.silence_seconds):
+                cure = "restart it or mend the network, then submit the job again"
+                await self.jobs.abandon(COORDINATOR, f"it has been silent for {limit:g} s; {cure}")
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _attend(self) -> None:
+        self._outbox = asyncio.Queue()
+        call = self.coordinator.Attend(self._messages(self._outbox))
+        try:
+            while message := await asyncio.wait_for(call.read(), self._patience()):
+                assert isinstance(message, wire.CoordinatorMessage)
+                self._heard = time.monotonic()
+                if not self.connected.is_set():
+                    log.info("%s connected to %s", self._name, self._federation.address)
+                    self.connected.set()
+                if message.HasField("job"):
+                    await self.jobs.obey(message.job)
+        finally:
+            call.cancel()
+
+    def _patience(self) -> float:
+        """While jobs run, what is left of the silence that they can bear."""
+        limit = self._federation.silence_seconds
+        return self._heard + limit - time.monotonic() if self.jobs.running() else limit
+
+    async def _messages(
+        self, outbox: asyncio.Queue[wire.NodeMessage]
+    ) -> AsyncIterator[wire.NodeMessage]:
+        unsettled = [status.id for status in self.jobs.store.running()]
+        yield wire.NodeMessage(
+            arrival=wire.Arrival(
+                wire_version=WIRE_VERSION, running=self.jobs.running(), unsettled=unsettled
+            )
+        )
+        for outcome in self.jobs.outcomes():
+            yield wire.NodeMessage(outcome=outcome)
+        while True:
+            try:
+                message = await asyncio.wait_for(outbox.get(), self._federation.heartbeat_seconds)
+            except TimeoutError:
+                message = wire.NodeMessage(heartbeat=wire.Heartbeat())
+            yield message
+
+    def _report(self, outcome: wire.Outcome) -> None:
+        self._outbox.put_nowait(wire.NodeMessage(outcome=outcome))

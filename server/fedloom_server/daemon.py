@@ -1,0 +1,68 @@
+"""Starting and stopping a node."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+import grpc
+
+from fedloom_core.errors import FedloomError
+from fedloom_core.identity.credentials import Credentials
+from fedloom_core.spec.federation import Federation
+from fedloom_core.spec.names import COORDINATOR
+from fedloom_core.spec.offer import load_offers
+from fedloom_core.store.files import sole_use_of
+from fedloom_core.transport.local_socket import SOCKET_FOLDER, socket_address
+from fedloom_protos.v1.node_pb2_grpc import add_NodeServicer_to_server
+from fedloom_server.admission import Admission
+from fedloom_server.attendance import Attendance
+from fedloom_server.service import NodeService
+
+_LAST_WORDS_SECONDS = 0.2  # for the coordinator and watchers to hear that jobs have ended
+log = logging.getLogger(__name__)
+
+
+async def serve(folder: Path, data: dict[str, Path] | None = None) -> None:
+    credentials = Credentials.load(folder)
+    name, paths = credentials.name, {key: path.resolve() for key, path in (data or {}).items()}
+    if name == COORDINATOR:
+        raise FedloomError(f"{folder} is the coordinator's; start it with `fedloom coordinator`")
+    admission = Admission(name, folder.resolve(), Federation.load(folder), paths)
+    offered = _check_offers(admission)
+    with sole_use_of(folder):
+        attendance = Attendance(admission, credentials)
+        server = await _serve_owner(folder, NodeService(admission, attendance))
+        log.info("%s offers %s", name, ", ".join(offered) or "no datasets yet")
+        attending = asyncio.create_task(attendance.keep())
+        try:
+            await asyncio.shield(attending)
+        finally:
+            if attendance.jobs.running():
+                why = "its node was stopped; start it, then submit the job again"
+                await attendance.jobs.abandon(name, why)
+                await asyncio.sleep(_LAST_WORDS_SECONDS)
+            attending.cancel()
+            await server.stop(None)
+            await attendance.channel.close()
+            attendance.jobs.store.close()
+
+
+def _check_offers(admission: Admission) -> list[str]:
+    offers = load_offers(admission.folder, admission.data)
+    for dataset, offer in offers.items():
+        if not (offer.path and offer.path.is_file()):
+            message = f"there is no file {offer.path} for the dataset `{dataset}`; check the path"
+            raise FedloomError(message, party=admission.name)
+    return list(offers)
+
+
+async def _serve_owner(folder: Path, service: NodeService) -> grpc.aio.Server:
+    private = folder / SOCKET_FOLDER
+    private.mkdir(exist_ok=True)
+    private.chmod(0o700)  # the only check on who the owner is
+    server = grpc.aio.server()
+    add_NodeServicer_to_server(service, server)
+    with socket_address(folder) as address:
+        server.add_insecure_port(address)
+        await server.start()
+    return server
