@@ -1,0 +1,20 @@
+"""`fedloom coordinator` and `fedloom node`. Each runs until it is interrupted."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from fedloom.inputs import PathLike
+from fedloom_core.runtime.daemon import run_until_stopped
+
+
+def coordinator(folder: PathLike, *, listen: str | None = None) -> None:
+    from fedloom_coordinator.daemon import serve
+
+    run_until_stopped(serve(Path(folder), listen))
+
+
+def node(folder: PathLike, *, data: Mapping[str, PathLike] | None = None) -> None:
+    from fedloom_server.daemon import serve
+
+    paths = {name: Path(path).expanduser() for name, path in (data or {}).items()}
+    run_until_stopped(serve(Path(folder), paths))

@@ -1,0 +1,99 @@
+"""A finished job, and the folder that holds it."""
+
+import json
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fedloom.following import Account
+from fedloom_core.errors import FedloomError
+from fedloom_core.spec.job import Job
+from fedloom_core.store.files import check_format
+
+FORMAT = 1
+SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: dict[str, Any]  # what summary.json holds
+    files: tuple[Path, ...]
+
+    @property
+    def job(self) -> str:
+        return str(self.summary["job"])
+
+    @property
+    def rows(self) -> int:
+        return int(self.summary["rows"])
+
+    @property
+    def metrics(self) -> dict[str, dict[str, dict[str, float]]]:
+        """By party, then `train`, `validation` or `alone`, then the metric's name."""
+        return dict(self.summary["metrics"])
+
+
+def summarise(account: Account, seconds: float) -> dict[str, Any]:
+    status, own = account.status, account.reports[account.submitter]
+    spec, stages = json.loads(status.spec), own["seconds"]
+    return {
+        "format": FORMAT,
+        "job": status.id,
+        "algorithm": spec["algorithm"],
+        "rows": own["rows"],
+        **own["facts"],
+        "metrics": {name: r["metrics"] for name, r in account.reports.items() if r["metrics"]},
+        "seconds": {"start": round(seconds - sum(stages.values()), 3)}
+        | {stage: round(taken, 3) for stage, taken in stages.items()},
+        "bytes": {stage: status.bytes_by_stage.get(stage, 0) for stage in stages},
+        "notes": account.notes,
+        "spec": spec,
+    }
+
+
+def trained_job(folder: Path) -> tuple[str, Job]:
+    """The id and text of the job whose results are in `folder`."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        check_format(summary["format"], FORMAT, str(folder / SUMMARY))
+        return summary["job"], Job.parse(summary["spec"], str(folder / SUMMARY))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cure = "name the folder that training wrote with --out"
+        raise FedloomError(f"{folder} holds no readable {SUMMARY}; {cure}") from error
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A scratch folder inside `folder`. Making it first shows early that results can be kept."""
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(dir=folder, prefix=".fedloom-"))
+    except OSError as error:
+        raise FedloomError(f"cannot write in {folder}: {error.strerror}; choose another") from error
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch)
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def publish(scratch: Path, out: Path, summary: dict[str, Any]) -> Result:
+    """Files that are in the way, such as an earlier model, move to a folder `earlier.TIME…`."""
+    (scratch / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+    names = [path.relative_to(scratch) for path in sorted(scratch.glob("*/*"))] + [Path(SUMMARY)]
+    if in_the_way := [name for name in names if (out / name).exists()]:
+        earlier = Path(tempfile.mkdtemp(dir=out, prefix=time.strftime("earlier.%Y%m%d-%H%M%S.")))
+        for name in in_the_way:
+            (earlier / name).parent.mkdir(exist_ok=True)
+            (out / name).rename(earlier / name)
+    for name in names:
+        (out / name).parent.mkdir(mode=0o700, exist_ok=True)
+        (scratch / name).replace(out / name)
+    return Result(summary, tuple(out / name for name in names))
