@@ -33,8 +33,12 @@ def demo(
     protocol: Annotated[str, Option(help="exact, coordinated or two-party.")] = "exact",
 ) -> None:
     """Run a real federation on this machine, on bundled data."""
+    from fedloom.sample import job_file
+
     display.result(fedloom.demo(out, protocol=protocol, listener=display.update))
-    display.say(f"\nNext, see who learnt what: fedloom explain {out / 'input' / 'job.toml'}")
+    display.say(
+        f"\nNext, see who learnt what: fedloom explain {out / 'input' / job_file(protocol)}"
+    )
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """`fedloom demo`: a real federation on the Wisconsin breast cancer data that scikit-learn ships.
 
-The diagnoses are clinical ones, from Wolberg, Street and Mangasarian at the University of Wisconsin.
+The diagnoses are clinical, from Wolberg, Street and Mangasarian at the University of Wisconsin.
 """
 
 import csv
@@ -11,6 +11,9 @@ from fedloom.commands import run
 from fedloom.following import Listener, Update
 from fedloom.inputs import PathLike
 from fedloom.result import Result, staging
+from fedloom_algorithms.regression.choice import PROTOCOLS
+from fedloom_core.errors import FedloomError
+from fedloom_core.spec.settings import suggest
 
 _JOB = """\
 algorithm = "logistic"
@@ -23,6 +26,9 @@ label = "diagnosis"
 [parties.lab]
 data = "lab.csv"
 id = "sample"
+
+[options]
+protocol = "{protocol}"
 """
 _STORY = (
     "a clinic has diagnoses and 4 measurements; a lab has 10 more, for mostly the same patients"
@@ -30,20 +36,26 @@ _STORY = (
 _CLINIC_COLUMNS = ["mean texture", "mean smoothness", "mean symmetry", "mean fractal dimension"]
 
 
+def job_file(protocol: str) -> str:
+    return "job.toml" if protocol == "exact" else f"{protocol}.toml"
+
+
 def demo(
     out: PathLike = "fedloom-demo", *, protocol: str = "exact", listener: Listener | None = None
 ) -> Result:
     """The job file and the two tables go in `out/input`, to try other commands on."""
-    folder = Path(out) / "input"
+    if protocol not in PROTOCOLS:
+        raise FedloomError(f"there is no protocol `{protocol}`; {suggest(protocol, PROTOCOLS)}")
+    folder, text = Path(out) / "input", _JOB.format(protocol=protocol)
     if listener:
         listener(Update("progress", "clinic", "data", _STORY))
     with staging(folder) as scratch:
         _write_tables(scratch)
-        (scratch / "job.toml").write_text(_JOB, encoding="utf-8")
+        (scratch / job_file(protocol)).write_text(text, encoding="utf-8")
         for file in list(scratch.iterdir()):
             if not (folder / file.name).exists():  # the user may have edited it
                 file.rename(folder / file.name)
-    job = tomllib.loads(_JOB) | {"options": {"protocol": protocol}}
+    job = tomllib.loads(text)
     for party in job["parties"].values():
         party["data"] = folder / party["data"]
     return run(job, out, listener=listener)

@@ -47,7 +47,7 @@ class Relay(RelayServicer):
 
     async def Exchange(
         self, frames: AsyncIterator[Frame], context: Context
-    ) -> AsyncIterator[Frame]:  # type: ignore[override]
+    ) -> AsyncIterator[Frame]:
         name, join = caller(context), (await anext(frames, Frame())).join
         await check_version(context, join.wire_version)
         members = self._roster(join.job, join.attempt)

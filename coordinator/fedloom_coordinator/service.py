@@ -20,7 +20,7 @@ class JobsService(JobsServicer):
     def __init__(self, jobs: Jobs, federation: Federation) -> None:
         self._jobs, self._parties = jobs, federation.parties
 
-    async def Attend(  # type: ignore[override]
+    async def Attend(
         self, messages: AsyncIterator[wire.NodeMessage], context: Context
     ) -> AsyncIterator[wire.CoordinatorMessage]:
         name = await self._party(context)

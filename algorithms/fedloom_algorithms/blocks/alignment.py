@@ -36,7 +36,7 @@ _IDS_PER_CHUNK = 4096
 
 
 async def align(link: Link, ids: list[str]) -> Integers:
-    """This party's rows that all have, sorted by id: an order that all know and that tells nothing."""
+    """This party's rows that all have, sorted by id: an order that all know already."""
     order = Stream.private().permutation(len(ids))
     role = _guest if link.role is GUEST else _host
     shared = order[await role(link, [ids[row] for row in order.tolist()])]

@@ -67,7 +67,7 @@ def of_veiled_scores(algorithm: str) -> list[Disclosure]:
     seen = {
         "logistic": "the sizes of the total scores, without their rows, signs or classes",
         "linear": "the sizes of the total scores, without their rows or signs",
-        "poisson": "the total scores with their signs (at first, log exposures), without their rows",
+        "poisson": "the signed total scores (at first, log exposures), without their rows",
     }
     return [
         Disclosure(COORDINATOR, "the model's family and number of classes", (steps.EVALUATION,)),

@@ -68,7 +68,7 @@ class Lbfgs:
         return self._norm(d) < _SMALL_STEP and self._norm(g) < _SMALL_GRADIENT
 
     def _latest(self) -> Floats:
-        return np.eye(1, self._most_passes, self.passes - 1)[0]
+        return np.eye(1, self._most_passes, self.passes - 1).ravel()
 
     def _dot(self, a: Floats, b: Floats) -> float:
         k = self.passes

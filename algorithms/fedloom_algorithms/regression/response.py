@@ -1,5 +1,6 @@
 """Between the guest's labels and the scale that training works in, both ways."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -71,7 +72,7 @@ class Response(BaseModel):
         if self.kind == "linear":
             return self.shift + self.unit * z
         if self.kind == "poisson":
-            return np.exp(np.minimum(z + np.log(self.unit), _LARGEST_LOG))
+            return np.exp(np.minimum(z + math.log(self.unit), _LARGEST_LOG))
         return self._probabilities(z)[:, -self.family.outputs :]
 
     def columns(self, z: Floats) -> dict[str, Floats]:

@@ -22,7 +22,8 @@ async def send_scores(link: Link, scores: Floats) -> None:
 
 
 async def host_scores(link: Link, outputs: int) -> Floats:
-    return np.array(await collect(link, HOST_SCORES), float).reshape(-1, outputs) / 2.0**_SCORE_BITS
+    sums = np.array(await collect(link, HOST_SCORES), np.float64)
+    return sums.reshape(-1, outputs) / 2.0**_SCORE_BITS
 
 
 async def guest(link: Link, seat: Seat) -> Report:
@@ -52,7 +53,7 @@ async def host(link: Link, seat: Seat) -> Report:
 
 
 def _own_part(link: Link, seat: Seat) -> ModelPart:
-    """Another guest has no right to these scores, and without a host the sum would show the rest."""
+    """Another guest has no right to these scores; with a host fewer, the sum would show more."""
     assert seat.job.trained_by
     part = ModelPart.load(results_folder(seat.node_folder, seat.job.trained_by))
     expected = seat.job.trained_by, link.name, link.members(GUEST)[0], link.members(HOST)

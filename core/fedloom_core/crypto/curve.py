@@ -16,7 +16,7 @@ def elligator(r: int) -> bytes:
     u = -_A * gmpy2.invert(2 * gmpy2.mpz(r) ** 2 + 1, _P) % _P
     if gmpy2.jacobi(u * (u * (u + _A) + 1) % _P, _P) < 0:
         u = (-u - _A) % _P
-    return u.to_bytes(POINT_BYTES, "little")
+    return int(u).to_bytes(POINT_BYTES, "little")
 
 
 def hash_to_curve(text: str) -> bytes:

@@ -40,4 +40,4 @@ class Stream:
         """Independent permutations along the last axis, the same on every machine."""
         index = np.uint64(2 ** shape[-1].bit_length() - 1)
         keys = self.words(*shape) & ~index | np.arange(shape[-1], dtype=np.uint64)
-        return (np.sort(keys) & index).astype(np.int64)
+        return np.asarray(np.sort(keys) & index, np.int64)

@@ -44,7 +44,7 @@ class Share:
     def plus(self, values: Integers) -> "Share":
         """Raises OverflowError if a sum leaves [0, 2^w)."""
         total, carry = np.empty(self.words.shape, "<u2"), values
-        for k in range(total.shape[-1]):
+        for k in range(self.words.shape[-1]):
             carry = carry + self.words[..., k]
             total[..., k] = carry
             carry = carry >> 16

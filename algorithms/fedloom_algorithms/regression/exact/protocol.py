@@ -82,7 +82,7 @@ async def host(link: Link, task: Task) -> None:
         shares = Dealt.from_seed((await scope.recv(HOST_SHARES)).value, hidden.shape, bound_bits)
         x_f = await x.times(scope, disguise.restore(shares.mean))
         sum_a = -Fraction(counts_loss * disguise.real_rows(shares.loss).total(), 2**LOSS_BITS)
-        point.answer(x_f + x_t, sum_a + Fraction(np.vdot(point.weights, x_t)))
+        point.answer(x_f + x_t, sum_a + Fraction(float(np.vdot(point.weights, x_t))))
 
 
 async def coordinator(link: Link) -> None:

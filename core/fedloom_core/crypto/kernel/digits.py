@@ -14,7 +14,7 @@ def repack(out: Limbs | Octets, out_bits: int, source: Limbs | Octets, source_bi
         held, bits, read = 0, 0, 0
         for j in range(out.shape[1]):
             while bits < out_bits and read < source.shape[1]:
-                held |= np.int64(source[row, read]) << bits
+                held |= int(np.int64(source[row, read]) << bits)
                 bits += source_bits
                 read += 1
             out[row, j] = held & (1 << out_bits) - 1

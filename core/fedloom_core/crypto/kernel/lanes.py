@@ -7,13 +7,17 @@ instructions are emulated, which is slow but lets any machine test them.
 numba's cache does not notice a change to this file: delete `__pycache__` after one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.datamodel import models, register_default
-from numba.core.extending import intrinsic
+from numba.core import cgutils, extending, types
+from numba.core.datamodel import models
+from numba.core.datamodel.registry import register_default
+
+# Callers leave out an intrinsic's first parameter, which numba's annotations do not say.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _CPU = llvmlite.binding.get_host_cpu_features()
 HAS_IFMA = bool(_CPU.get("avx512ifma"))

@@ -72,7 +72,7 @@ def multiply(x: Limbs, y: Limbs, n: Limbs, t: Limbs, q: Limbs) -> None:
     """x = xy/R. The rows of n are the modulus, (1 − R) mod n, and one limb of −1/n."""
     size = len(x) // 2
     low, high = 0, 2 * size  # where the sums for z₀ and z₁ start in t
-    first = np.intp(0)  # a literal 0 would have numba compile `_add_product` again
+    first: Any = np.intp(0)  # a literal 0 would have numba compile `_add_product` again
     for j in range(4 * size):
         store(t, j, zero())
     for i in range(0, size, STRIDE):

@@ -139,7 +139,7 @@ class Ring:
         return octets([int(d) for x in numbers for d in (x % n, x // n % n)], self.digit_bytes)
 
     def _limbs(self, digits: Octets) -> Limbs:
-        rows = np.require(digits, requirements="CW").reshape(-1, digits.shape[-1])
+        rows = np.require(digits, requirements=["C", "W"]).reshape(-1, digits.shape[-1])
         limbs = np.empty((len(rows), self._size), self._dtype)
         repack(limbs, self.limb_bits, rows, 8)
         return limbs.reshape(-1, 2 * self._size)
