@@ -42,9 +42,19 @@ def demo(
 
 
 @app.command()
-def run(job: JobFile, out: Out, in_process: InProcess = False) -> None:
+def run(
+    job: JobFile,
+    out: Out,
+    guard: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Change a guard, as its owner.")
+    ] = None,
+    in_process: InProcess = False,
+) -> None:
     """Run a job on files on this machine."""
-    display.result(fedloom.run(job, out, in_process=in_process, listener=display.update))
+    guards = _pairs(guard or [], "--guard", "min_rows=50")
+    display.result(
+        fedloom.run(job, out, guards=guards, in_process=in_process, listener=display.update)
+    )
 
 
 @app.command()
@@ -138,10 +148,10 @@ def cancel(job: Annotated[str, Argument(help="The job's id.")], node: As) -> Non
     display.jobs([fedloom.cancel(job, node=node)])
 
 
-def _pairs(given: list[str]) -> dict[str, str]:
+def _pairs(given: list[str], flag: str = "--data", like: str = "bank=loans.csv") -> dict[str, str]:
     pairs = {name.strip(): value for name, _, value in (item.partition("=") for item in given)}
     if len(pairs) < len(given) or not all(name and value for name, value in pairs.items()):
-        raise fedloom.FedloomError("give --data once for each name, as in --data bank=loans.csv")
+        raise fedloom.FedloomError(f"give {flag} once for each name, as in {flag} {like}")
     return pairs
 
 

@@ -21,6 +21,7 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Circumstances
 from fedloom_core.runtime.seat import results_folder
 from fedloom_core.spec.job import Job
+from fedloom_core.spec.offer import Guards
 from fedloom_protos.v1.jobs_pb2 import JobState, JobStatus
 
 # Runs a job, and leaves a folder of files for each of our parties in the given folder.
@@ -28,12 +29,22 @@ Runner = Callable[[Path | None], Account]
 
 
 def run(
-    job: JobSource, out: PathLike, *, in_process: bool = False, listener: Listener | None = None
+    job: JobSource,
+    out: PathLike,
+    *,
+    guards: Mapping[str, object] | None = None,
+    in_process: bool = False,
+    listener: Listener | None = None,
 ) -> Result:
-    """Run a job on files on this machine, in a federation that lasts as long as the job."""
-    loaded = load_job(job)
+    """Run a job on files on this machine, in a federation that lasts as long as the job.
+
+    You own every file here, so `guards` changes them for every party.
+    """
+    loaded, limits = load_job(job), Guards.parse(guards or {}, "--guard")
     files = data_files(loaded, job)
-    return _keep(lambda into: _run_here(loaded, files, None, into, in_process, listener), Path(out))
+    return _keep(
+        lambda into: _run_here(loaded, files, limits, None, into, in_process, listener), Path(out)
+    )
 
 
 def submit(
@@ -67,7 +78,7 @@ def predict(
         if node:
             account = _run_through(job, node, scratch, listener)
         else:
-            account = _run_here(job, files, Path(model), scratch, in_process, listener)
+            account = _run_here(job, files, Guards(), Path(model), scratch, in_process, listener)
         (scratch / account.submitter / "scores.csv").replace(target)
     return Result(summarise(account, time.perf_counter() - started), (target,))
 
@@ -123,6 +134,7 @@ def _run_through(job: Job, node: PathLike, into: Path | None, listener: Listener
 def _run_here(
     job: Job,
     files: Mapping[str, Path],
+    guards: Guards,
     model: Path | None,
     into: Path | None,
     in_process: bool,
@@ -139,7 +151,7 @@ def _run_here(
             text = f"A deployment would need its leave (`{leave.name}`): {leave.because}."
             account.say(Update("note", name, "", text))
     with tempfile.TemporaryDirectory(prefix="fedloom-") as root:
-        folders = found(Path(root), planned, files)
+        folders = found(Path(root), planned, files, guards)
         if model and job.trained_by:
             for name in files:
                 _lend_model(model / name, results_folder(folders[name], job.trained_by))

@@ -44,7 +44,7 @@ class Account:
             case "finished" if event.finished.report:
                 self.reports[party] = json.loads(event.finished.report)
             case "finished":
-                self.details[party] = event.finished.detail
+                self.details.setdefault(party, event.finished.detail)
             case "ended" if party == self.submitter:
                 self.status = event.ended
 

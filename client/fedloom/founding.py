@@ -18,6 +18,9 @@ _NODE_TEMPLATE = """\
 # [data.loans]
 # path = "loans.csv"     # from this folder; or give --data loans=FILE to `fedloom node`
 # members = ["telco"]    # who may use it; leave this out for the whole federation
+# id = "customer_id"     # the only column to match on
+# labels = ["defaulted"] # the only columns to predict; they are never features
+# features = ["age"]     # the only columns to predict from; leave this out for all the rest
 # leave = []             # what needs no further asking; `fedloom explain` names what a job needs
 """
 

@@ -18,20 +18,21 @@ from fedloom.through_nodes import execute
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.spec.names import COORDINATOR
-from fedloom_core.spec.offer import NODE_FILE
+from fedloom_core.spec.offer import NODE_FILE, Guards, Offer
 
 _START_SECONDS, _STOP_SECONDS = 60, 5
 _LOG = "daemon.log"
 
 
-def found(root: Path, plan: Plan, files: Mapping[str, Path]) -> dict[str, Path]:
+def found(root: Path, plan: Plan, files: Mapping[str, Path], guards: Guards) -> dict[str, Path]:
     """Folders for the plan's members, in which each owner offers its file and gives its leave."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     folders = init(root, address=address, parties=list(files))
     for name, file in files.items():
-        offer = {"path": str(file.resolve()), "leave": [x.name for x in plan.leaves_from(name)]}
-        offers = {"data": {plan.job.parties[name].data: offer}}
+        party, leave = plan.job.parties[name], [x.name for x in plan.leaves_from(name)]
+        offer = Offer(path=file.resolve(), id=party.id, leave=leave, guards=guards)
+        offers = {"data": {party.data: offer.model_dump(mode="json", exclude_none=True)}}
         (folders[name] / NODE_FILE).write_text(tomli_w.dumps(offers), encoding="utf-8")
     return folders
 

@@ -101,7 +101,7 @@ class NodeJobs:
         self._changed.set()
         if private := event.note or event.finished.detail:
             log.info("job %s: %s", job.status.id, private)
-        if event.HasField("finished"):
+        if event.HasField("finished") and not (job.outcome and job.outcome.HasField("failure")):
             job.outcome = event.finished.outcome
             self._report(job.outcome)
 

@@ -1,4 +1,6 @@
-"""Which of a party's columns go into the model, and a host's guards on them."""
+"""Guards that act on a host's columns: its own, and those that the guest asks of it."""
+
+import math
 
 import numpy as np
 
@@ -7,24 +9,28 @@ from fedloom_core.arrays import Floats
 from fedloom_core.data.encoding import Encoding, fit_encoding
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
-from fedloom_core.spec.job import Party
+from fedloom_core.spec.offer import LOWERING_A_GUARD, Guards
 
 
-def feature_names(table: Table, party: Party) -> list[str]:
-    special = [table.find(name) for name in (party.label, party.exposure) if name is not None]
-    left_out = {*special, *map(table.find, party.exclude)}
-    asked = table.names if party.features is None else list(map(table.find, party.features))
-    if not set(special) <= set(table.names):
-        raise FedloomError("the `id` column cannot also be the label or exposure; name another")
-    return [name for name in dict.fromkeys(asked) if name in table.names and name not in left_out]
-
-
-def check_enough(encoding: Encoding, x: Floats, least: int) -> None:
-    """A copy of a column does not count as another."""
-    if min(len(encoding.columns), len(principal_axes(x)[0])) < least:
+def check_enough(encoding: Encoding, x: Floats, outputs: int, limits: Guards) -> None:
+    """With K classes the guest gets K − 1 scores a row. A copy of a column does not count."""
+    least = limits.min_columns + max(outputs - 2, 0)
+    if len(encoding.columns) < limits.min_columns or len(principal_axes(x)[0]) < least:
         raise FedloomError(
             f"it has fewer than {least} usable columns, and its scores would show the guest "
             "their values; give it more columns"
+        )
+
+
+def check_batch_rows(rows: int, guest_width: int, limits: Guards) -> None:
+    """Over few rows, the guest's gradient gives each row's residual, and so the host's score.
+    Scores under many different weights show the host's columns."""
+    least = max(limits.min_rows, math.ceil(limits.rows_per_guest_column * guest_width))
+    if rows < least:
+        raise FedloomError(
+            f"training needs at least {least:,} rows in a batch against a guest with "
+            f"{guest_width} encoded columns, or the gradients would show this party's columns. "
+            f"Use more rows, or fewer of the guest's columns. {LOWERING_A_GUARD}"
         )
 
 

@@ -93,7 +93,7 @@ def _protocol(
     """Its steps before the passes, those in each pass, and all that training discloses."""
     s = steps
     if protocol == "two-party":
-        learnt = disclosures.of_training(algorithm, s.OPENED, descends) + disclosures.OF_TWO_PARTY
+        learnt = disclosures.of_training(algorithm, s.OPENED, descends)
         return [s.OWN_KEY], [s.OWN_PART, s.TO_OPEN, s.OPENED], learnt
     if protocol == "coordinated":
         learnt = disclosures.of_training(algorithm, s.OPENED_GRADIENT, descends)

@@ -15,13 +15,14 @@ MINI_BATCHES = Leave(
 SIMILAR_ROWS = Leave(
     "similar-rows",
     GUEST,
-    "a host has trained before on nearly the same rows, and the difference between the two "
-    "trainings would show it the labels of the rows that differ",
+    "a host has trained before on nearly the same rows, and those trainings together with this "
+    "one could show it the labels",
 )
 
 SCORING = Disclosure(
     GUEST,
-    "for each scored row, the sum of the hosts' parts of its score: a summary of their columns",
+    "for each scored row, the sum of the hosts' parts of its score: one mix of their columns for "
+    "each model and class, so that many models together show the columns",
     (steps.HOST_SCORES,),
 )
 
@@ -34,7 +35,13 @@ def of_training(algorithm: str, gradient: Step[Any], descends: bool) -> list[Dis
         "poisson": "the mean label, to within a factor of two",
     }
     return [
-        Disclosure(HOST, f"{about_labels[algorithm]}, and the guest's guards", (steps.TERMS,)),
+        Disclosure(
+            HOST,
+            f"{about_labels[algorithm]}, the guest's guards and its number of encoded columns",
+            (steps.TERMS,),
+        ),
+        Disclosure(HOST, "that the guest has a label for each matched id: others take no part"),
+        Disclosure(HOST, "if the guest refuses: which guard, such as that some class is rare"),
         Disclosure(
             HOST,
             "Xᵀy for its own columns, so the total of the labels in each of its categories; and "
@@ -60,7 +67,7 @@ _LBFGS = [
     Disclosure(HOST, "the coefficients by which each step mixes past gradients", (steps.MOVE,)),
 ]
 
-ROW_WIDTH = Disclosure(PARTY, "the other side's number of columns, roughly", (steps.ROW_PARTS,))
+ROW_WIDTH = Disclosure(PARTY, "how many plaintexts the other side's rows fill", (steps.ROW_PARTS,))
 
 
 def of_veiled_scores(algorithm: str) -> list[Disclosure]:
@@ -92,4 +99,3 @@ OF_COORDINATED = [
         "only if it colluded with a party: the residuals, and so the labels and the hosts' scores",
     ),
 ]
-OF_TWO_PARTY = [Disclosure(HOST, "how many encoded columns the guest has", (steps.TO_OPEN,))]

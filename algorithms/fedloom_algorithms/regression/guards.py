@@ -7,25 +7,35 @@ for each equation, or too few rows of a class, the labels can be solved for.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
+from fedloom_algorithms.regression import history
 from fedloom_algorithms.regression.disclosures import SIMILAR_ROWS
-from fedloom_algorithms.regression.history import TrainingRecord
+from fedloom_algorithms.regression.history import Training
+from fedloom_algorithms.regression.labels import Sample
 from fedloom_core.arrays import Floats, Integers
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import Seat
-from fedloom_core.spec.offer import Guards
+from fedloom_core.spec.offer import LOWERING_A_GUARD, Guards
 
 MOST_ROWS = 2_000_000  # a message of one ciphertext a row stays under protobuf's 2 GiB
+
+
+def check_size(limits: Guards, matched_labels: Floats, batches: list[Integers]) -> None:
+    """This comes first: on a handful of rows, a refusal that depends on labels would show them."""
+    if sum(map(len, batches)) > MOST_ROWS:
+        raise FedloomError(f"training takes at most {MOST_ROWS:,} rows; train on a sample")
+    if (rows := min(map(len, batches))) < limits.min_rows:
+        alike = ", and only one class or value of the label" * bool(np.ptp(matched_labels) == 0)
+        needed = f"at least {limits.min_rows:,} rows"
+        raise _refusal(needed, 0, batches, detail=f"It has {rows:,} rows{alike}")
 
 
 @dataclass(frozen=True)
 class LabelGuard:
     limits: Guards
     classes: tuple[str, ...]
-    counts: bool  # whether the labels are counts
 
     def shortfall(self, y: Floats, width: int) -> str:
         """What these labels lack, if a host with `width` columns is to see a gradient over them."""
@@ -35,45 +45,52 @@ class LabelGuard:
             return f"at least {rows:,} rows"
         if min(self._class_sizes(y), default=of_each) < of_each:
             return f"at least {of_each:,} rows of every class"
-        if self.counts and np.count_nonzero(y) < of_each:
-            return f"at least {of_each:,} rows with a count above zero"
+        if len(y) - np.unique(y, return_counts=True)[1].max() < of_each:
+            return f"at least {of_each:,} rows whose label is not the commonest"
         return ""
 
-    def check_batches(self, y: Floats, batches: list[Integers], width: int = 0) -> None:
-        if len(y) > MOST_ROWS:
-            raise FedloomError(f"training takes at most {MOST_ROWS:,} rows; train on a sample")
-        for rows in batches:
-            if needed := self.shortfall(y[rows], width):
-                raise self._refusal(y[rows], needed, width, in_batches=len(batches) > 1)
+    def check_batches(self, y: Floats, batches: list[Integers], width: int) -> None:
+        for labels in (y[rows] for rows in batches):
+            if needed := self.shortfall(labels, width):
+                sizes = zip(self._class_sizes(labels), self.classes, strict=True)
+                has = [f"It has {len(labels):,} rows", *(f"{n:,} of `{c}`" for n, c in sizes)]
+                raise _refusal(needed, width, batches, detail=", ".join(has))
 
     def check_history(
-        self, seat: Seat, ids: list[str], y: Floats, widths: Mapping[str, int]
+        self, seat: Seat, sample: Sample, batches: list[Integers], widths: Mapping[str, int]
     ) -> None:
-        """The rows go on record first, so that two jobs at once cannot both slip through."""
-        spelt = [self.classes[int(v)] if self.classes else f"{v:.15g}" for v in y.tolist()]
-        records = {host: TrainingRecord(seat.node_folder, host, ids, y, spelt) for host in widths}
-        new = {host: record for host, record in records.items() if record.enter()}
-        try:
-            for host, record in new.items():
-                if any(map(partial(self.shortfall, width=widths[host]), record.differences())):
+        new = {
+            host: Training.of(sample, batches, seat.job.parties[host], width)
+            for host, width in widths.items()
+        }
+        with history.locked(seat.node_folder):
+            for host, training in new.items():
+                if self._adds_too_much(training, history.beside(seat.node_folder, host, training)):
                     seat.require(SIMILAR_ROWS)
-        except FedloomError:
-            for record in new.values():
-                record.withdraw()
-            raise
+            for host, training in new.items():
+                history.record(seat.node_folder, host, training)
+
+    def _adds_too_much(self, new: Training, earlier: list[Training]) -> bool:
+        """Equations about the same rows add up, and a difference is a batch of its own."""
+        equations = sum(training.equations for training in (new, *earlier))
+        differences = (new.difference(training) for training in earlier)
+        return bool(earlier) and (
+            bool(self.shortfall(new.y, equations))
+            or any(self.shortfall(y, new.equations) for y in differences if len(y))
+        )
 
     def _class_sizes(self, y: Floats) -> list[int]:
         return [int(np.count_nonzero(y == code)) for code in range(len(self.classes))]
 
-    def _refusal(self, y: Floats, needed: str, width: int, in_batches: bool) -> FedloomError:
-        cures = ["Raise `batch_size`" if in_batches else "Match more rows, or lower `validation`"]
-        if width:
-            needed += f" against a host with {width} encoded columns"
-            cures.append("have the host use fewer columns")
-        sizes = zip(self._class_sizes(y), self.classes, strict=True)
-        return FedloomError(
-            f"{'each batch' if in_batches else 'training'} needs {needed}, or the gradients would "
-            f"show the labels. {', or '.join(cures)}. Only the labels' owner can lower this guard, "
-            "in its node.toml",
-            detail=", ".join([f"It has {len(y):,} rows", *(f"{n:,} of `{c}`" for n, c in sizes)]),
-        )
+
+def _refusal(needed: str, width: int, batches: list[Integers], detail: str) -> FedloomError:
+    in_batches = len(batches) > 1
+    cures = ["Raise `batch_size`" if in_batches else "Match more rows, or lower `validation`"]
+    if width:
+        needed += f" against a host with {width} encoded columns"
+        cures.append("have the host use fewer columns")
+    return FedloomError(
+        f"{'each batch' if in_batches else 'training'} needs {needed}, or the gradients would "
+        f"show the labels. {', or '.join(cures)}. {LOWERING_A_GUARD}",
+        detail=detail,
+    )

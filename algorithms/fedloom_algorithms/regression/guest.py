@@ -4,8 +4,7 @@ import numpy as np
 
 from fedloom_algorithms.blocks.alignment import matched_rows
 from fedloom_algorithms.regression import local_fit
-from fedloom_algorithms.regression.columns import feature_names
-from fedloom_algorithms.regression.guards import LabelGuard
+from fedloom_algorithms.regression.guards import LabelGuard, check_size
 from fedloom_algorithms.regression.labels import Sample
 from fedloom_algorithms.regression.model import ModelPart, apply
 from fedloom_algorithms.regression.options import Options
@@ -17,34 +16,35 @@ from fedloom_algorithms.regression.training import Split, train
 from fedloom_core.data.encoding import fit_encoding
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.link import Link
+from fedloom_core.runtime.columns import feature_names
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Signal
 from fedloom_protos.v1.regression_pb2 import Terms
 
 
 async def guest(link: Link, seat: Seat, options: Options) -> Report:
-    names, own = feature_names(seat.table, seat.party), _labelled_rows(seat)
+    names, own = feature_names(seat.table, seat.party, seat.offer), _labelled_rows(seat)
     rows = await matched_rows(link, seat, own.table.ids, required=True)
 
     with seat.stage(link, "prepare", "encoding columns and checking guards") as scope:
+        limits, split = seat.offer.guards, Split.of(own.table.take(rows).ids, options)
+        check_size(limits, own.y[rows], split.batches)
         own = own.with_classes_of(rows, seat.party.positive)
         _check_protocol_fits(own, options)
         matched = own.take(rows)
-        split = Split.of(matched.table.ids, options)
         training = matched.take(split.train)
-        guard = LabelGuard(seat.offer.guards, own.classes, seat.job.algorithm == "poisson")
-        guard.check_batches(training.y, [np.arange(len(split.train))])
         response = Response.fit(seat.job.algorithm, training, seat.party.exposure)
-        await scope.send(TERMS, terms := _terms(seat, response, options))
         encoding, notes = fit_encoding(
-            training.table, names, min_category_rows=terms.min_category_rows
+            training.table, names, min_category_rows=limits.min_category_rows
         )
+        await scope.send(TERMS, terms := _terms(seat, response, options, encoding.width))
         seat.tell(*notes)
         x, offset = encoding.encode(matched.table), response.offset(matched.table)
         alone = scores_alone(own, matched.take(split.held_out), names, response, terms, options)
         widths = {host: width.value for host, width in (await scope.gather(WIDTH)).items()}
+        guard = LabelGuard(limits, own.classes)
         guard.check_batches(training.y, split.batches, max(widths.values()))
-        guard.check_history(seat, training.table.ids, training.y, widths)
+        guard.check_history(seat, training, split.batches, widths)
         await scope.send(CLEARED, Signal())
 
     targets = response.targets(training)
@@ -81,11 +81,12 @@ def _check_protocol_fits(sample: Sample, options: Options) -> None:
         )
 
 
-def _terms(seat: Seat, response: Response, options: Options) -> Terms:
+def _terms(seat: Seat, response: Response, options: Options, width: int) -> Terms:
     return Terms(
         family=response.kind,
         outputs=response.family.outputs,
         penalty=response.penalty(options.l2),
         min_category_rows=seat.offer.guards.min_category_rows,
         max_leverage=seat.offer.guards.max_leverage,
+        guest_width=width,
     )

@@ -1,47 +1,78 @@
-"""The guest's record of the rows that it has trained on with each host.
+"""The guest's record of what each host has been shown of its labels.
 
 Two trainings on nearly the same rows are as bad as one on the few rows that differ: the host can
-subtract one Xᵀy from the other.
+subtract one Xᵀy from the other. And many trainings on other columns are as bad as one on them all.
 """
 
+import fcntl
 import hashlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from fedloom_algorithms.blocks.splits import fingerprints
-from fedloom_core.arrays import Floats, Words
+from fedloom_algorithms.regression.labels import Sample
+from fedloom_core.arrays import Floats, Integers, Words
+from fedloom_core.spec.job import Party
 from fedloom_core.store.files import check_format, replacing
 
 FORMAT = 1
+_FOLDER = "trainings"
 
 
-class TrainingRecord:
-    def __init__(self, node_folder: Path, host: str, ids: list[str], y: Floats, names: list[str]):
-        """`names` spell the labels, so that a row whose label has changed counts as another."""
-        self._rows: Words = fingerprints([f"{n}:{i}" for i, n in zip(ids, names, strict=True)])
-        self._y = y
-        digest = hashlib.sha256(np.sort(self._rows).tobytes()).hexdigest()[:32]
-        self._path = node_folder / "trainings" / host / f"{digest}.npz"
+@dataclass(frozen=True)
+class Training:
+    name: str  # the same for the same batches, labels and host's settings: the same equations
+    rows: Words
+    y: Floats
+    equations: int
 
-    def enter(self) -> bool:
-        """False if these very rows were on record already."""
-        if self._path.exists():
-            return False
-        with replacing(self._path) as scratch, scratch.open("wb") as file:
-            np.savez(file, format=FORMAT, rows=self._rows, y=self._y)
-        return True
+    @classmethod
+    def of(cls, sample: Sample, batches: list[Integers], host: Party, width: int) -> "Training":
+        """A row whose label has changed counts as another."""
+        spelt = [sample.classes[int(v)] if sample.classes else f"{v:.15g}" for v in sample.y]
+        rows = fingerprints([f"{y}:{i}" for i, y in zip(sample.table.ids, spelt, strict=True)])
+        digest = hashlib.sha256(f"{width} {host.model_dump_json(exclude_defaults=True)}".encode())
+        for batch in batches:
+            digest.update(rows[batch].tobytes() + b"/")
+        return cls(digest.hexdigest()[:32], rows, sample.y, width * len(batches))
 
-    def withdraw(self) -> None:
-        self._path.unlink()
+    def difference(self, other: "Training") -> Floats:
+        """The labels of the rows that only one of the two has."""
+        gone, new = ~np.isin(other.rows, self.rows), ~np.isin(self.rows, other.rows)
+        return np.concatenate([other.y[gone], self.y[new]])
 
-    def differences(self) -> Iterator[Floats]:
-        """For each other training that shares rows with this one, the labels of the rest."""
-        for path in set(self._path.parent.glob("[!.]*.npz")) - {self._path}:
-            with np.load(path) as earlier:
-                check_format(int(earlier["format"]), FORMAT, "its record of trainings")
-                rows, y = earlier["rows"], earlier["y"]
-            gone, new = ~np.isin(rows, self._rows), ~np.isin(self._rows, rows)
-            if not new.all():
-                yield np.concatenate([y[gone], self._y[new]])
+
+@contextmanager
+def locked(node_folder: Path) -> Iterator[None]:
+    """So that two jobs at once cannot both slip through."""
+    (node_folder / _FOLDER).mkdir(exist_ok=True)
+    with (node_folder / _FOLDER / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def beside(node_folder: Path, host: str, new: Training) -> list[Training]:
+    """The host's earlier trainings that share rows with this; none, if this repeats one."""
+    if _path(node_folder, host, new).exists():
+        return []
+    earlier = map(_load, (node_folder / _FOLDER / host).glob("[!.]*.npz"))
+    return [training for training in earlier if np.isin(training.rows, new.rows).any()]
+
+
+def record(node_folder: Path, host: str, new: Training) -> None:
+    with replacing(_path(node_folder, host, new)) as scratch, scratch.open("wb") as file:
+        np.savez(file, format=FORMAT, rows=new.rows, y=new.y, equations=new.equations)
+
+
+def _path(node_folder: Path, host: str, training: Training) -> Path:
+    return node_folder / _FOLDER / host / f"{training.name}.npz"
+
+
+def _load(path: Path) -> Training:
+    with np.load(path) as stored:
+        check_format(int(stored["format"]), FORMAT, "its record of trainings")
+        return Training(path.stem, stored["rows"], stored["y"], int(stored["equations"]))

@@ -1,7 +1,7 @@
 """A host's side of a training job."""
 
 from fedloom_algorithms.blocks.alignment import matched_rows
-from fedloom_algorithms.regression.columns import check_enough, feature_names, fit_host_encoding
+from fedloom_algorithms.regression.columns import check_batch_rows, check_enough, fit_host_encoding
 from fedloom_algorithms.regression.families import Targets
 from fedloom_algorithms.regression.model import ModelPart
 from fedloom_algorithms.regression.options import Options
@@ -9,22 +9,24 @@ from fedloom_algorithms.regression.scoring import send_scores
 from fedloom_algorithms.regression.steps import CLEARED, TERMS, WIDTH
 from fedloom_algorithms.regression.training import Split, train
 from fedloom_core.link.link import Link
+from fedloom_core.runtime.columns import feature_names
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Count
 
 
 async def host(link: Link, seat: Seat, options: Options) -> Report:
-    names = feature_names(seat.table, seat.party)
+    names = feature_names(seat.table, seat.party, seat.offer)
     table = seat.table.take(await matched_rows(link, seat, seat.table.ids, required=True))
 
     with seat.stage(link, "prepare", "encoding columns") as scope:
         split, terms = Split.of(table.ids, options), await scope.recv(TERMS)
+        check_batch_rows(min(map(len, split.batches)), terms.guest_width, seat.offer.guards)
         encoding, notes = fit_host_encoding(
             table.take(split.train), names, terms.min_category_rows, terms.max_leverage
         )
         seat.tell(*notes)
         x = encoding.encode(table)
-        check_enough(encoding, x[split.train], seat.offer.guards.min_columns)
+        check_enough(encoding, x[split.train], terms.outputs, seat.offer.guards)
         await scope.send(WIDTH, Count(value=encoding.width))
         await scope.recv(CLEARED)
 

@@ -13,7 +13,7 @@ import numpy as np
 from fedloom_core.arrays import Floats
 
 # In whitened coordinates, where a step of length 1 moves a typical score by 1 or 2.
-_SMALL_STEP, _SMALL_GRADIENT = 2e-5, 3e-6
+_SMALL_STEP, _SMALL_GRADIENT = 1e-4, 1.5e-5
 _SUFFICIENT_DECREASE = 1e-4
 _LOSS_NOISE = 1e-8  # from fixed point
 

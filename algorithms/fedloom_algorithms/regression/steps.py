@@ -14,7 +14,7 @@ from fedloom_protos.v1.bodies_pb2 import (
 from fedloom_protos.v1.regression_pb2 import Evaluation, Move, Shares, Terms
 
 # Around any protocol.
-TERMS = Step("terms", GUEST, HOST, Terms, "the family, the penalty and the guest's guards")
+TERMS = Step("terms", GUEST, HOST, Terms, "the family, penalty, guest's width and guards")
 WIDTH = Step("width", HOST, GUEST, Count, "the number of encoded columns")
 CLEARED = Step("cleared", GUEST, HOST, Signal, "the guest's guards allow the job", opaque=True)
 MOVE = Step("move", GUEST, HOST, Move, "the next weights, as a mix of past gradients")

@@ -11,6 +11,7 @@ computed is a `Ciphertexts`, which cannot be.
 
 import math
 import secrets
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from phe.paillier import PaillierPrivateKey, PaillierPublicKey
 
 from fedloom_core.arrays import Integers, Octets
 from fedloom_core.crypto.kernel.buckets import Exponents, power_products
+from fedloom_core.crypto.kernel.lanes import LANES
 from fedloom_core.crypto.kernel.ring import Residues, Ring, octets
 from fedloom_core.errors import FedloomError
 from fedloom_protos.v1 import bodies_pb2 as wire
@@ -60,8 +62,7 @@ class Ciphertexts:
     def rerandomised(self, plus: Sequence[int] | None = None) -> wire.Ciphertexts:
         """Multiplied by a full rⁿ, so that even the key's owner cannot tell how it was computed."""
         ring = self.key.ring
-        r = ring.from_ints([secrets.randbelow(ring.n - 1) + 1 for _ in range(len(self))])
-        fresh = ring.multiply(self.residues, ring.power(r, ring.n))
+        fresh = ring.multiply(self.residues, self.key.full_randomisers(len(self)))
         if plus is not None:
             fresh = ring.multiply(fresh, self.key.embed(plus))
         return wire.Ciphertexts(digits=ring.to_digits(fresh).tobytes())
@@ -85,6 +86,7 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         super().__init__(n)
         self.h_to_n = h_to_n
         self.ring = Ring(n)
+        self._unused: deque[Residues] = deque()
 
     @classmethod
     def from_message(cls, message: wire.PaillierKey) -> "PublicKey":
@@ -104,6 +106,13 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         digits[:, 0, 0] = 1
         digits[:, 1] = octets([m % self.n for m in plaintexts], self.ring.digit_bytes)
         return self.ring.from_digits(digits)
+
+    def full_randomisers(self, count: int) -> Residues:
+        """rⁿ, each given out once. A whole vector of them costs what one does."""
+        if (lacking := count - len(self._unused)) > 0:
+            r = [secrets.randbelow(self.n - 1) + 1 for _ in range(-(-lacking // LANES) * LANES)]
+            self._unused.extend(self.ring.power(self.ring.from_ints(r), self.n))
+        return np.array([self._unused.pop() for _ in range(count)])
 
     def centre(self, m: int) -> int:
         """The integer nearest to zero that is m modulo n."""

@@ -31,17 +31,27 @@ class Header:
         """The number of fields up to the last one with a name."""
         return _width(self.fields)
 
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.fields))
+
 
 def lines_of(text: str, start: int = 0) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text, start))
 
 
-def find_header(text: str, id_column: str, source: str) -> Header:
-    """The row that names the id column, or else the likeliest, for a helpful error."""
+def find_header(text: str, id_column: str, source: str, vouched: bool) -> Header:
+    """The row that names the id column, or else the likeliest, for a helpful error.
+
+    Unless the owner has `vouched` for the name, it could be a cell's value, chosen so that a row
+    of data is taken for the header and its cells can be asked for as columns.
+    """
     key, best, best_rank = fold(id_column), None, (False, 0)
     for header in _candidates(text):
         _check_width(header, source)
         has_id = key in map(fold, header.fields)
+        if has_id and not vouched and _may_be_data(text, header):
+            continue
         # A title can mention the id too, but the rows below it are then wider.
         if has_id and _width(_next_row(text, header)) <= header.width:
             return _checked(header, source)
@@ -51,6 +61,13 @@ def find_header(text: str, id_column: str, source: str) -> Header:
         message = "the data file is empty or has no header row; start it with the column names"
         raise FedloomError(message, detail=source)
     return _checked(best, source) if best_rank[0] else best
+
+
+def _may_be_data(text: str, header: Header) -> bool:
+    """Whether a line above is as full, and so could be the true header."""
+    above = (row for row in _candidates(text) if row.separator == header.separator)
+    fullest = max((row.filled for row in above if row.end < header.end), default=0)
+    return fullest >= header.filled
 
 
 def _candidates(text: str) -> Iterator[Header]:
@@ -94,6 +111,6 @@ def _check_width(header: Header, source: str) -> None:
 def _checked(header: Header, source: str) -> Header:
     for name, count in Counter(header.fields).items():
         if name and count > 1:
-            message = f"the header names column `{name}` more than once; rename or remove one"
-            raise FedloomError(message, detail=source)
+            message = "the header names a column more than once; rename or remove one"
+            raise FedloomError(message, detail=f"{source}: `{name}`")
     return header

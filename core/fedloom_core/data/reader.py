@@ -19,14 +19,19 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 def read_table(
-    path: Path, id_column: str, *, encoding: str = "utf-8", decimal: str | None = None
+    path: Path,
+    id_column: str,
+    *,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    vouched: bool = True,
 ) -> Table:
     """Check the file's shape and ids. Other cells are checked when their column is asked for."""
     if decimal is not None and decimal not in MARKS:
         raise FedloomError('`decimal` must be "." or ","; correct it in the job file')
     source = str(path)
     text = read_text(path, encoding)
-    header = find_header(text, id_column, source)
+    header = find_header(text, id_column, source, vouched)
     id_column = Names([name for name in header.fields if name], source).find(id_column)
     position = header.fields.index(id_column)
     frame, lines = _without_empty_rows(*split_rows(text, header, source), position)

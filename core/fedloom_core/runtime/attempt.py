@@ -82,10 +82,15 @@ class Attempt:
     def _take_seat(self, offer: Offer) -> Seat:
         """The file is read before the session opens, so a bad one stops the job unsent."""
         from fedloom_core.data.reader import read_table
+        from fedloom_core.runtime.columns import check_uses
 
         name, job = self.credentials.name, self.plan.job
         check_offer(self.plan, name, offer)
         party = job.parties[name]
+        check_uses(party, offer)
         assert offer.path
-        table = read_table(offer.path, party.id, encoding=party.encoding, decimal=party.decimal)
+        vouched = offer.id is not None or self.job.submitter == name
+        table = read_table(
+            offer.path, party.id, encoding=party.encoding, decimal=party.decimal, vouched=vouched
+        )
         return Seat(name, self.job.id, job, table, offer, self.folder, self.emit)

@@ -18,6 +18,10 @@ from fedloom_protos.v1.node_pb2 import Assignment, Event, Finished
 
 LENGTH_BYTES = 4
 _FROZEN_SECONDS = 50  # a worker's own thread beats every second, however busy its role is
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",  # idle BLAS threads spin on the cores that the kernel needs
+    "MALLOC_ARENA_MAX": "1",  # or each thread keeps its own heap of freed vectors
+}
 
 
 def framed(message: Message) -> bytes:
@@ -68,8 +72,7 @@ class Worker:
             *(sys.executable, "-P", "-m", module),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            # Our matrices are small, and idle BLAS threads spin on the cores that the kernel needs.
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            env=_TUNING | os.environ,
             start_new_session=True,  # Ctrl-C is for the daemon to handle
         )
         assert self._process.stdin

@@ -48,7 +48,7 @@ async def _serve(assignment: Assignment, planner: Planner, emit: Callable[[Event
     transport = RelayedTransport(channel, job, credentials.name, federation.silence_seconds)
     attempt = Attempt(job, plan, credentials, folder, offer, emit)
     emit(Event(finished=await attempt.run(transport)))
-    await asyncio.Future()
+    await transport.keep_delivering()
 
 
 def _take_standard_output() -> Callable[[Event], None]:

@@ -7,6 +7,7 @@ from pydantic import Field
 from fedloom_core.spec.settings import Settings, read_toml
 
 NODE_FILE = "node.toml"
+LOWERING_A_GUARD = f"Only its owner can lower this guard: in {NODE_FILE}, or with `run --guard`"
 
 
 class Guards(Settings):
@@ -18,12 +19,17 @@ class Guards(Settings):
     min_category_rows: int = Field(10, ge=1)
     max_leverage: float = Field(0.9, gt=0, le=1)
     min_columns: int = Field(2, ge=1)
+    rows_per_guest_column: float = Field(2, ge=0)
 
 
 class Offer(Settings):
     path: Path | None = None  # may come from the command line instead
     members: list[str] | None = None  # None: the whole federation
     leave: list[str] = Field(default_factory=list)
+    # What jobs may use each column for. Where one is not given, the job says.
+    id: str | None = None
+    labels: list[str] | None = None  # these are never features
+    features: list[str] | None = None
     guards: Guards = Field(default_factory=lambda: Guards.model_validate({}))
 
 

@@ -65,6 +65,10 @@ class RelayedTransport:
             await self._wait()
         return self._incoming.popleft()
 
+    async def keep_delivering(self) -> None:
+        """Never returns, and raises once peers may have missed what was sent."""
+        await self._connection
+
     def close(self) -> None:
         self._connection.cancel()
 

@@ -30,6 +30,7 @@ class Terms(_message.Message):
     PENALTY_FIELD_NUMBER: _builtins.int
     MIN_CATEGORY_ROWS_FIELD_NUMBER: _builtins.int
     MAX_LEVERAGE_FIELD_NUMBER: _builtins.int
+    GUEST_WIDTH_FIELD_NUMBER: _builtins.int
     family: _builtins.str
     outputs: _builtins.int
     """scores per row"""
@@ -37,6 +38,8 @@ class Terms(_message.Message):
     min_category_rows: _builtins.int
     """The guest's guards, which protect its labels but act on a host's columns."""
     max_leverage: _builtins.float
+    guest_width: _builtins.int
+    """for the hosts' own guards"""
     def __init__(
         self,
         *,
@@ -45,10 +48,11 @@ class Terms(_message.Message):
         penalty: _builtins.float = ...,
         min_category_rows: _builtins.int = ...,
         max_leverage: _builtins.float = ...,
+        guest_width: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["family", b"family", "max_leverage", b"max_leverage", "min_category_rows", b"min_category_rows", "outputs", b"outputs", "penalty", b"penalty"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["family", b"family", "guest_width", b"guest_width", "max_leverage", b"max_leverage", "min_category_rows", b"min_category_rows", "outputs", b"outputs", "penalty", b"penalty"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
