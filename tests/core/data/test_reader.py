@@ -67,7 +67,7 @@ def test_a_quote_inside_a_cell_is_ordinary_text(read):
         ("", "empty", ""),
         ("\n,,\n", "empty", ""),
         ("id,x\n\n", "no rows", ""),
-        ("id,x,x\nC1,1,2\n", "`x` more than once", ""),
+        ("id,x,x\nC1,1,2\n", "more than once", "`x`"),
         ("Export\nidd;x\nC1;1\n", "no column `id`", "did you mean `idd`?"),
         ("id,x,y\nC1,1,\nC2,1\n", "too few", "line 3"),
         ('id,x,y\nC1,"a,b",1\n\nC2,1\n', "too few", "line 4"),
@@ -140,3 +140,10 @@ def test_the_shared_awkward_files(refusal):
         assert table.take(rows).numbers("income").tolist() == [1250.5, 1500.5, 2000.5, 2500.5]
     assert "C003, lines 4 and 10" in refusal(read_table, folder / "repeated-id.csv", "id").detail
     assert "line 10" in refusal(read_table, folder / "blank-id.csv", "id").detail
+
+
+def test_another_member_cannot_have_a_row_taken_for_the_header(read, refusal):
+    content = "Export\nid,income,illness\nC1,10,none\nC2,20,rare\nC3,30,none\n"
+    assert read(content, vouched=False).ids == ["C1", "C2", "C3"]
+    present, absent = (refusal(read, content, cell, vouched=False) for cell in ("C2", "C9"))
+    assert present.message == absent.message.replace("C9", "C2")

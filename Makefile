@@ -1,0 +1,40 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check generate peers benchmark
+
+demo: .venv/.product
+	$(BIN)/fedloom demo
+
+test: .venv/.development
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+check: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The tests fail when either of these is out of date.
+generate: .venv/.development
+	$(BIN)/python protos/generate.py
+	$(BIN)/python docs/generate.py
+
+peers:
+	bash benchmarks/install_peers.sh
+
+benchmark: .venv/.development
+	$(BIN)/python benchmarks/paillier.py
+	$(BIN)/python benchmarks/regression.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.development: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/.product
