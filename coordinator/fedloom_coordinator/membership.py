@@ -15,7 +15,7 @@ class Membership:
     def __init__(self) -> None:
         self._outboxes: dict[str, Outbox] = {}
         self._heard: dict[str, float] = {}
-        self._arrived = asyncio.Event()
+        self._arrived, self._started = asyncio.Event(), time.monotonic()
 
     @contextlib.contextmanager
     def connected(self, name: str) -> Iterator[Outbox]:
@@ -34,7 +34,7 @@ class Membership:
         self._heard[name] = time.monotonic()
 
     def silence(self, name: str) -> float:
-        return time.monotonic() - self._heard[name]
+        return time.monotonic() - self._heard.get(name, self._started)
 
     def tell(self, name: str, message: CoordinatorMessage) -> None:
         """A node that is away catches up when it arrives."""

@@ -67,6 +67,8 @@ class Relay(RelayServicer):
             forwarding.cancel()
             if lines.get(name) is line:
                 del lines[name]
+                for other in lines.values():
+                    other.put(Frame(unreachable=name))
                 if not lines:
                     del self._attempts[join.job, join.attempt]
 

@@ -17,3 +17,7 @@ class FedloomError(Exception):
     def __str__(self) -> str:
         text = f"{self.party}: {self.message}" if self.party else self.message
         return f"{text}\n{self.detail}" if self.detail else text
+
+
+class Interruption(FedloomError):
+    """The network's or the machine's fault, not the job's: a new worker may succeed."""

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from fedloom_algorithms.registry import plan
 from fedloom_core.errors import FedloomError
-from fedloom_core.runtime.consent import check_offer
+from fedloom_core.runtime.consent import check_offers
 from fedloom_core.runtime.plan import Circumstances, Plan
 from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.job import Job
-from fedloom_core.spec.offer import NODE_FILE, Offer, load_offers
+from fedloom_core.spec.offer import NODE_FILE, Offers
 
 
 @dataclass(frozen=True)
@@ -19,30 +19,22 @@ class Admission:
     federation: Federation
     data: dict[str, Path]  # from the command line
 
-    def admit(self, spec: str, submitter: str) -> tuple[Plan, Offer]:
+    def admit(self, spec: str, submitter: str) -> tuple[Plan, Offers]:
         independent = self.federation.coordinator_run_by is None
         planned = plan(Job.from_json(spec), Circumstances(submitter, independent))
         if self.name not in planned.job.parties:
             raise FedloomError("is not a party in this job")
         try:
-            offer = self._offer(planned.job.parties[self.name].data)
-            check_offer(planned, self.name, offer)
+            check_offers(planned, self.name, offers := self._offers())
         except FedloomError as error:
             error.party = self.name
             raise
-        return planned, offer
+        return planned, offers
 
-    def _offer(self, dataset: str) -> Offer:
+    def _offers(self) -> Offers:
         """The file is read for each job, so that a change needs no restart."""
         try:
-            offers = load_offers(self.folder, self.data)
+            return Offers.load(self.folder, self.data)
         except FedloomError as error:
             message = f"its {NODE_FILE} has a mistake; its owner must correct it"
             raise FedloomError(message, detail=str(error)) from error
-        if dataset not in offers:
-            raise FedloomError(
-                f"its node offers no dataset named `{dataset}`. Use a name that it offers, "
-                f"or have its owner list this one in {NODE_FILE} or with --data NAME=FILE",
-                detail=f"It offers: {', '.join(offers) or 'nothing'}.",
-            )
-        return offers[dataset]

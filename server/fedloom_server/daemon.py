@@ -10,7 +10,7 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
 from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.names import COORDINATOR
-from fedloom_core.spec.offer import load_offers
+from fedloom_core.spec.offer import Offers
 from fedloom_core.store.files import sole_use_of
 from fedloom_core.transport.local_socket import SOCKET_FOLDER, socket_address
 from fedloom_protos.v1.node_pb2_grpc import add_NodeServicer_to_server
@@ -48,9 +48,9 @@ async def serve(folder: Path, data: dict[str, Path] | None = None) -> None:
 
 
 def _check_offers(admission: Admission) -> list[str]:
-    offers = load_offers(admission.folder, admission.data)
+    offers = Offers.load(admission.folder, admission.data).data
     for dataset, offer in offers.items():
-        if not (offer.path and offer.path.is_file()):
+        if offer.path and not offer.path.is_file():
             message = f"there is no file {offer.path} for the dataset `{dataset}`; check the path"
             raise FedloomError(message, party=admission.name)
     return list(offers)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.attempt import failed
-from fedloom_core.runtime.seat import results_folder
+from fedloom_core.runtime.seat import results_folder, state_folder
 from fedloom_core.runtime.supervisor import Worker
 from fedloom_core.spec import names
 from fedloom_core.store.jobs import JobStore
@@ -16,6 +16,7 @@ from fedloom_protos.v1 import jobs_pb2 as wire
 from fedloom_protos.v1.node_pb2 import Assignment, Event
 from fedloom_server.admission import Admission
 
+_RESTARTS = 3  # of a crashed worker, where the job goes on without it
 _ORDER_SECONDS = 5  # how long a watcher may be ahead of the coordinator's order to start
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ class _Live:
     events: list[Event] = field(default_factory=list)
     outcome: wire.Outcome | None = None
     worker: Worker | None = None
+    restarts_left: int = 0
 
 
 class NodeJobs:
@@ -44,16 +46,25 @@ class NodeJobs:
     async def obey(self, status: wire.JobStatus) -> None:
         """The coordinator may say the same thing twice."""
         known = self.store.find(names.job_id(status.id))
-        if status.state == wire.RUNNING and not known:
-            self._start(status)
-        elif status.state != wire.RUNNING and known and known.state == wire.RUNNING:
-            known.MergeFrom(status)
-            await self._settle(known)
+        live = self._live.get(status.id)
+        if known and known.state != wire.RUNNING:
+            return
+        if status.state != wire.RUNNING:
+            if known:
+                known.MergeFrom(status)
+                await self._settle(known)
+        elif not live or live.status.attempt < status.attempt:
+            if live and live.worker:
+                await live.worker.stop()
+            self.store.save(status)
+            job = self._live[status.id] = _Live(status, live.events if live else [])
+            self._changed.set()
+            self._start(job, _RESTARTS)
 
     async def abandon(self, party: str, why: str) -> None:
         """Stop the live jobs without a verdict. Their files stay until the coordinator gives one,
         since it may have counted a job a success just before it fell silent."""
-        failure = wire.Failure(party=party, message=why)
+        failure = wire.Failure(party=party, message=why, passing=True)
         for job in list(self._live.values()):
             status = job.status
             self._report(wire.Outcome(job=status.id, attempt=status.attempt, failure=failure))
@@ -77,22 +88,20 @@ class NodeJobs:
                 yield events[seen]
                 seen += 1
 
-    def _start(self, status: wire.JobStatus) -> None:
-        self.store.save(status)
-        job = self._live[status.id] = _Live(status)
-        self._changed.set()
-        admission = self._admission
+    def _start(self, job: _Live, restarts: int) -> None:
+        admission, status = self._admission, job.status
         try:
-            plan, offer = admission.admit(status.spec, status.submitter)
+            plan, offers = admission.admit(status.spec, status.submitter)
         except FedloomError as error:
             self._note(job, Event(finished=failed(status, admission.name, error)))
             return
         log.info("job %s: %s, submitted by %s", status.id, plan.title, status.submitter)
+        job.restarts_left = restarts if plan.open_house else 0
         assignment = Assignment(
             job=status,
             folder=str(admission.folder),
             relay_address=admission.federation.address,
-            offer=offer.model_dump_json(),
+            offers=offers.model_dump_json(),
         )
         job.worker = Worker("fedloom_server.worker", assignment, lambda e: self._note(job, e))
 
@@ -101,13 +110,20 @@ class NodeJobs:
         self._changed.set()
         if private := event.note or event.finished.detail:
             log.info("job %s: %s", job.status.id, private)
-        if event.HasField("finished") and not (job.outcome and job.outcome.HasField("failure")):
-            job.outcome = event.finished.outcome
-            self._report(job.outcome)
+        if not event.HasField("finished") or (job.outcome and job.outcome.HasField("failure")):
+            return
+        self._report(outcome := event.finished.outcome)
+        if outcome.failure.passing and job.restarts_left and job.worker and not job.outcome:
+            log.warning("job %s: %s", job.status.id, outcome.failure.message)
+            job.worker.kill()
+            self._start(job, job.restarts_left - 1)
+        else:
+            job.outcome = outcome
 
     async def _settle(self, status: wire.JobStatus) -> None:
         if (job := self._live.get(status.id)) and job.worker:
             await job.worker.stop()
+        shutil.rmtree(state_folder(self._admission.folder, status.id), ignore_errors=True)
         if status.state != wire.SUCCEEDED:
             shutil.rmtree(results_folder(self._admission.folder, status.id), ignore_errors=True)
         self._close(status, status)

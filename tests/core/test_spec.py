@@ -4,7 +4,7 @@ import pytest
 
 from fedloom.inputs import load_job
 from fedloom_core.errors import FedloomError
-from fedloom_core.spec.offer import load_offers
+from fedloom_core.spec.offer import Offers
 
 JOB = """algorithm = "logistic"
 [parties.bank]
@@ -66,7 +66,7 @@ def test_a_path_from_the_command_line_keeps_the_files_conditions(tmp_path):
     (tmp_path / "node.toml").write_text(
         '[data.loans]\nmembers = ["telco"]\n[data.cards]\npath = "cards.csv"\n[data.unused]\n'
     )
-    offers = load_offers(tmp_path, {"loans": tmp_path / "given.csv"})
+    offers = Offers.load(tmp_path, {"loans": tmp_path / "given.csv"}).data
     assert {name: (offer.path.name, offer.members) for name, offer in offers.items()} == {
         "loans": ("given.csv", ["telco"]),
         "cards": ("cards.csv", None),

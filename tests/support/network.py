@@ -9,6 +9,7 @@ from fedloom_coordinator.relay import Relay
 from fedloom_core.identity.authority import Authority
 from fedloom_core.link.link import Link
 from fedloom_core.link.session import Session
+from fedloom_core.link.spool import Spool
 from fedloom_core.link.steps import GUEST, HOST
 from fedloom_core.transport.channels import dial, listen
 from fedloom_core.transport.memory import MemoryNetwork, MemoryTransport
@@ -59,7 +60,13 @@ class Network:
 
     async def link(self, name, job=JOB, wrap=lambda transport: transport):
         credentials = self.authority.issue(name)
-        session = Session(wrap(self.transport(name, credentials)), credentials, job, self.roles)
+        session = Session(
+            wrap(self.transport(name, credentials)),
+            credentials,
+            job,
+            self.roles,
+            Spool(None, 32 << 20),
+        )
         self.sessions[name] = session
         self._stack.callback(session.close)
         await session.open()

@@ -34,6 +34,14 @@ class Packing:
         lift = self.pack([2**63] * x.shape[1])
         return [int.from_bytes(row.tobytes(), "little") - lift for row in slots]
 
+    def unpack_rows(self, plaintexts: Sequence[int]) -> Integers:
+        """`unpack` for full plaintexts whose values fit 64 bits."""
+        size, lift = self.slot_bytes * self.slots, self.pack([2**63] * self.slots)
+        lifted = b"".join([(m + lift).to_bytes(size, "little") for m in plaintexts])
+        slots = np.frombuffer(lifted, np.uint8).reshape(-1, self.slots, self.slot_bytes)
+        words = np.ascontiguousarray(slots[..., :8]).view("<i8")[..., 0]
+        return np.asarray(words ^ np.int64(-(2**63)), np.int64)
+
     def unpack(self, plaintext: int, count: int) -> list[int]:
         values, bits = [], 8 * self.slot_bytes
         for _ in range(count):

@@ -21,6 +21,9 @@ class Names:
         for name in names:
             self._spellings.setdefault(fold(name), []).append(name)
 
+    def __contains__(self, name: str) -> bool:
+        return fold(name) in self._spellings
+
     def find(self, name: str) -> str:
         matches = self._spellings.get(fold(name), [])
         if name.strip() in matches:

@@ -1,6 +1,7 @@
 """Reading a party's CSV or TSV file as people really save it."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,11 @@ from fedloom_core.data.text import read_text
 from fedloom_core.errors import FedloomError
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
+Ids = Literal["unique", "repeated", "optional"]
+
+
+class NoRows(FedloomError):
+    pass
 
 
 def read_table(
@@ -25,27 +31,43 @@ def read_table(
     encoding: str = "utf-8",
     decimal: str | None = None,
     vouched: bool = True,
+    ids: Ids = "unique",
+    landmark: str | None = None,
 ) -> Table:
-    """Check the file's shape and ids. Other cells are checked when their column is asked for."""
+    """Check the file's shape and ids. Other cells are checked when their column is asked for.
+
+    Where ids are optional, a `landmark` column shows which line is the header, and rows with no
+    id column are numbered from 1.
+    """
     if decimal is not None and decimal not in MARKS:
         raise FedloomError('`decimal` must be "." or ","; correct it in the job file')
     source = str(path)
     text = read_text(path, encoding)
-    header = find_header(text, id_column, source, vouched)
-    id_column = Names([name for name in header.fields if name], source).find(id_column)
-    position = header.fields.index(id_column)
+    if not text.strip():
+        raise NoRows("the data file is empty; export it again", detail=source)
+    header = find_header(text, landmark or id_column, source, vouched)
+    known = Names([name for name in header.fields if name], source)
+    numbered = ids == "optional" and id_column not in known
+    key_column = known.find(landmark or id_column if numbered else id_column)
+    position = header.fields.index(key_column)
     frame, lines = _without_empty_rows(*split_rows(text, header, source), position)
     if frame.is_empty():
-        raise FedloomError("the data file has a header but no rows; export it again", detail=source)
-    columns = _named_columns(frame, header, lines, source)
-    ids = columns[id_column] = columns[id_column].str.strip_chars().str.normalize("NFC")
-    _check_ids(ids, id_column, lines, source)
-    if ids[-1].casefold().rstrip(":") in _TOTALS:
+        raise NoRows("the data file has a header but no rows; export it again", detail=source)
+    columns, id_column = (
+        _named_columns(frame, header, lines, source),
+        "" if numbered else key_column,
+    )
+    if numbered:
+        keys = pl.int_range(1, frame.height + 1, eager=True).cast(pl.String)
+    else:
+        keys = columns[id_column] = columns[id_column].str.strip_chars().str.normalize("NFC")
+        _check_ids(keys, id_column, lines, source, may_repeat=ids != "unique")
+    if keys[-1].casefold().rstrip(":") in _TOTALS:
         message = "the last row looks like a total; remove it, or move it up if it is data"
         raise FedloomError(message, detail=f"{source}, line {lines[-1]}")
     sheet = Sheet(source, columns, lines, id_column, header.separator, decimal)
     names = [name for name in columns if name != id_column]
-    return Table(ids.to_list(), names, sheet, np.arange(len(ids), dtype=np.int64))
+    return Table(keys.to_list(), names, sheet, np.arange(len(keys), dtype=np.int64))
 
 
 def _blank(cells: pl.Series) -> pl.Series:
@@ -79,13 +101,13 @@ def _named_columns(
     return columns
 
 
-def _check_ids(ids: pl.Series, name: str, lines: Integers, source: str) -> None:
+def _check_ids(ids: pl.Series, name: str, lines: Integers, source: str, may_repeat: bool) -> None:
     if (blank := _blank(ids)).any():
         raise FedloomError(
             f"column `{name}` has a blank id; fill it in, or remove that row",
             detail=f"{source}, {_lines(lines[blank.to_numpy()])}",
         )
-    if ids.n_unique() < len(ids):
+    if not may_repeat and ids.n_unique() < len(ids):
         repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
         shown = [f"{id[:60]}, {_lines(lines[(ids == id).to_numpy()])}" for id in repeated[:5]]
         more = f"; and {len(repeated) - 5:,} more ids" if len(repeated) > 5 else ""

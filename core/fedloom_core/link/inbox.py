@@ -1,14 +1,12 @@
 """Messages that have arrived and that no one has asked for yet."""
 
 import asyncio
-import tempfile
 from collections import defaultdict, deque
-from pathlib import Path
-from typing import IO, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 from fedloom_core.errors import FedloomError
-
-_MEMORY_BUDGET = 64 << 20
+from fedloom_core.link.spool import Kept, Spool
 
 
 class Address(NamedTuple):
@@ -17,43 +15,30 @@ class Address(NamedTuple):
     step: str
 
 
-class _Body:
-    """Chunks in memory, followed by those that went to a nameless file."""
-
+class Adjourned(FedloomError):
     def __init__(self) -> None:
-        self.held: list[bytes] = []
-        self.spool: IO[bytes] | None = None
-
-    def read(self) -> bytes:
-        if self.spool:
-            with self.spool:
-                self.spool.seek(0)
-                return b"".join([*self.held, self.spool.read()])
-        return b"".join(self.held)
+        super().__init__("the others went on without it")
 
 
 class Inbox:
-    def __init__(self, spool_folder: Path | None, budget: int = _MEMORY_BUDGET) -> None:
-        self._spool_folder, self._room = spool_folder, budget
-        self._arriving: dict[str, _Body] = defaultdict(_Body)
-        self._whole: dict[Address, deque[_Body]] = {}
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._arriving: dict[str, list[Kept]] = defaultdict(list)
+        self._whole: dict[Address, deque[list[Kept]]] = {}
         self._finished: set[str] = set()
+        self._adjourned: set[str] = set()
         self._failure: Exception | None = None
         self._changed = asyncio.Event()
 
     def add(self, address: Address, chunk: bytes, last: bool) -> None:
-        body = self._arriving[address.sender]
-        # A message of one chunk stays in memory: a file for each could exhaust the descriptors.
-        if not body.spool and len(chunk) > self._room and not last:
-            body.spool = tempfile.TemporaryFile(dir=self._spool_folder)  # noqa: SIM115
-        if body.spool:
-            body.spool.write(chunk)
-        else:
-            body.held.append(chunk)
-            self._room -= len(chunk)
+        self._arriving[address.sender].append(self._spool.keep(chunk))
         if last:
-            self._whole.setdefault(address, deque()).append(self._arriving.pop(address.sender))
-            self._changed.set()
+            body = self._arriving.pop(address.sender)
+            if self.is_adjourned(address.scope):
+                self._read(body)
+            else:
+                self._whole.setdefault(address, deque()).append(body)
+                self._changed.set()
 
     def finish(self, sender: str) -> None:
         self._finished.add(sender)
@@ -63,10 +48,24 @@ class Inbox:
         self._failure = failure
         self._changed.set()
 
+    def adjourn(self, scope: str) -> None:
+        """Drop the messages in a scope, now and from now on, and end the waits for them."""
+        self._adjourned.add(scope)
+        for address in [address for address in self._whole if self.is_adjourned(address.scope)]:
+            for body in self._whole.pop(address):
+                self._read(body)
+        self._changed.set()
+
+    def is_adjourned(self, scope: str) -> bool:
+        within = accumulate(scope.split("/"), lambda outer, inner: f"{outer}/{inner}")
+        return not self._adjourned.isdisjoint(["", *within])
+
     async def take(self, address: Address) -> bytes:
         while address not in self._whole:
             if self._failure:
                 raise self._failure
+            if self.is_adjourned(address.scope):
+                raise Adjourned
             if address.sender in self._finished:
                 raise FedloomError(
                     f"{address.sender} finished without sending `{address.step}`; "
@@ -77,5 +76,7 @@ class Inbox:
         body = self._whole[address].popleft()
         if not self._whole[address]:
             del self._whole[address]
-        self._room += sum(map(len, body.held))
-        return body.read()
+        return self._read(body)
+
+    def _read(self, body: list[Kept]) -> bytes:
+        return b"".join([self._spool.take(kept) for kept in body])

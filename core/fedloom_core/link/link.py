@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator
 
 from fedloom_core.crypto.seeds import derive
+from fedloom_core.link.sealing import Post
 from fedloom_core.link.session import Session
 from fedloom_core.link.steps import Body, Role, Step
-from fedloom_protos.v1.bodies_pb2 import Turn
+from fedloom_protos.v1.bodies_pb2 import Hello, Turn
 
 
 class Link:
@@ -27,6 +28,13 @@ class Link:
     def seed_with(self, peer: str) -> bytes:
         """A secret that only the two know, and that belongs to this scope."""
         return derive(self._session.seed_with(peer), self.path)
+
+    def post_with(self, party: str, card: Hello) -> Post:
+        """Boxes for this scope, to and from a party that only the coordinator can reach."""
+        return Post(derive(self._session.seed_with(party, card), self.path), self.name, party)
+
+    async def adjourn(self) -> None:
+        await self._session.adjourn(self.path)
 
     async def send(self, step: Step[Body], body: Body, to: str | None = None) -> None:
         """To one member, or to all that the step is for."""

@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from fedloom_core.crypto import boxes
 from fedloom_core.crypto.seeds import derive
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
@@ -47,6 +48,20 @@ class Seal:
                 f"a message from {envelope.header.sender} was altered, replayed or reordered "
                 "on its way; have the coordinator's operator look into it"
             ) from None
+
+
+class Post:
+    """For boxes between two parties that speak only to the coordinator, which carries them."""
+
+    def __init__(self, seed: bytes, me: str, peer: str) -> None:
+        self._outward = derive(seed, f"box {me} {peer}")
+        self._inward = derive(seed, f"box {peer} {me}")
+
+    def close(self, content: bytes) -> bytes:
+        return boxes.close(self._outward, content)
+
+    def open(self, box: bytes) -> bytes:
+        return boxes.open_(self._inward, box)
 
 
 class Handshake:
@@ -80,5 +95,5 @@ class Handshake:
 
 def _bound(h: Header) -> bytes:
     """Protobuf's own encoding is not canonical, so the fields are spelt out."""
-    fields = [h.job, h.attempt, h.scope, h.step, h.sender, h.receiver, h.chunk, h.last]
+    fields = [h.job, h.attempt, h.scope, h.step, h.sender, h.receiver, h.chunk, h.last, h.life]
     return json.dumps(fields).encode()

@@ -3,12 +3,12 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
-from fedloom_core.link.inbox import Address, Inbox
+from fedloom_core.link.inbox import Address, Adjourned, Inbox
 from fedloom_core.link.sealing import Handshake, Seal
+from fedloom_core.link.spool import Spool
 from fedloom_core.link.steps import Role
 from fedloom_core.link.transport import Transport
 from fedloom_protos.v1.bodies_pb2 import Hello
@@ -16,7 +16,7 @@ from fedloom_protos.v1.jobs_pb2 import JobStatus
 from fedloom_protos.v1.relay_pb2 import Envelope, Header
 
 CHUNK_BYTES = 1 << 20  # gRPC refuses messages over 4 MiB
-_HELLO, _GOODBYE = "<hello>", "<goodbye>"
+_HELLO, _ADJOURN, _GOODBYE = "<hello>", "<adjourn>", "<goodbye>"
 
 
 class Session:
@@ -26,20 +26,23 @@ class Session:
         credentials: Credentials,
         job: JobStatus,
         roles: Mapping[str, Role],
-        spool_folder: Path | None = None,
+        spool: Spool,
+        life: int = 0,
     ) -> None:
         self.name, self.roles = credentials.name, roles
         self.peers = [name for name in roles if name != self.name]
         self.bytes_by_stage: Counter[str] = Counter()
-        self._transport, self._job = transport, job
+        self.cards: dict[str, Hello] = {}  # the peers' signed keys
+        self._transport, self._job, self.life = transport, job, life
         self._handshake = Handshake(credentials, job)
-        self._inbox = Inbox(spool_folder)
+        self._inbox = Inbox(spool)
         self._seals: dict[str, Seal] = {}
+        self._strangers: dict[tuple[str, bytes], bytes] = {}
+        self._pump = asyncio.create_task(self._sort_arrivals())
         self._sending: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def open(self) -> None:
         """Returns when every member has accepted the job: until then no data moves."""
-        self._pump = asyncio.create_task(self._sort_arrivals())
         hello = self._handshake.hello().SerializeToString()
         for peer in self.peers:
             await self._transport.put(Envelope(header=self._header(peer, "", _HELLO), chunk=hello))
@@ -50,13 +53,28 @@ class Session:
         for peer in self.peers:
             await self.send(peer, "", _GOODBYE, b"")
 
-    def close(self) -> None:
-        self._pump.cancel()
+    async def adjourn(self, scope: str) -> None:
+        """Waits in this scope, here and at the peers, end with Adjourned."""
+        self._inbox.adjourn(scope)
+        for peer in self.peers:
+            await self.send(peer, "", _ADJOURN, scope.encode())
 
-    def seed_with(self, peer: str) -> bytes:
-        return self._seals[peer].seed
+    def close(self, why: str = "its session was closed") -> None:
+        self._pump.cancel()
+        self._inbox.fail(FedloomError(why))
+        self._inbox.adjourn("")
+
+    def seed_with(self, peer: str, card: Hello | None = None) -> bytes:
+        """A member that is not in this session is known by its card."""
+        if card is None:
+            return self._seals[peer].seed
+        if (known := (peer, card.exchange_key)) not in self._strangers:
+            self._strangers[known] = self._handshake.accept(peer, card).seed
+        return self._strangers[known]
 
     async def send(self, peer: str, scope: str, step: str, body: bytes) -> None:
+        if self._inbox.is_adjourned(scope):
+            raise Adjourned
         async with self._sending[peer]:  # nonces count, so chunks must leave in order
             for index, start in enumerate(range(0, len(body) or 1, CHUNK_BYTES)):
                 end = start + CHUNK_BYTES
@@ -79,6 +97,7 @@ class Session:
             receiver=to,
             chunk=chunk,
             last=last,
+            life=self.life,
         )
 
     async def _sort_arrivals(self) -> None:
@@ -93,11 +112,14 @@ class Session:
         if sender not in self.peers:
             raise FedloomError("the relay passed on a message from outside this job")
         if sender not in self._seals:
-            self._seals[sender] = self._handshake.accept(sender, Hello.FromString(envelope.chunk))
+            self.cards[sender] = Hello.FromString(envelope.chunk)
+            self._seals[sender] = self._handshake.accept(sender, self.cards[sender])
             self._inbox.add(Address(sender, "", _HELLO), b"", last=True)
             return
         chunk = self._seals[sender].open(envelope)
         if header.step == _GOODBYE:
             self._inbox.finish(sender)
+        elif header.step == _ADJOURN:
+            self._inbox.adjourn(chunk.decode())
         else:
             self._inbox.add(Address(sender, header.scope, header.step), chunk, header.last)

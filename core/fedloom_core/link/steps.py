@@ -13,9 +13,10 @@ class Role(Flag):
     GUEST = auto()
     HOST = auto()
     COORDINATOR = auto()
+    PEER = auto()  # in a horizontal job, all parties are alike
 
 
-GUEST, HOST, COORDINATOR = Role.GUEST, Role.HOST, Role.COORDINATOR
+GUEST, HOST, COORDINATOR, PEER = Role.GUEST, Role.HOST, Role.COORDINATOR, Role.PEER
 PARTY = GUEST | HOST
 
 

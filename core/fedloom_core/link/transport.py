@@ -15,3 +15,6 @@ class Transport(Protocol):
         """Waits while too much is on its way to the same receiver."""
 
     async def get(self) -> Envelope: ...
+
+    def away(self, name: str) -> float:
+        """For how many seconds a member has been out of reach; 0 if it is in reach."""

@@ -1,21 +1,27 @@
 """One member's part in one attempt at a job, on any transport."""
 
+import asyncio
 import dataclasses
 import json
+import secrets
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from fedloom_core.errors import FedloomError
+from fedloom_core.errors import FedloomError, Interruption
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.link.hub import Hub
 from fedloom_core.link.link import Link
 from fedloom_core.link.session import Session
+from fedloom_core.link.spool import Spool
 from fedloom_core.link.transport import Transport
-from fedloom_core.runtime.consent import check_offer
+from fedloom_core.runtime.consent import check_offers
 from fedloom_core.runtime.plan import Plan
-from fedloom_core.runtime.seat import Seat
-from fedloom_core.spec.offer import Offer
+from fedloom_core.runtime.seat import Seat, state_folder
+from fedloom_core.spec.names import COORDINATOR
+from fedloom_core.spec.offer import Offers
 from fedloom_protos.v1.jobs_pb2 import Failure, JobStatus, Outcome
 from fedloom_protos.v1.node_pb2 import Event, Finished
 
@@ -37,7 +43,8 @@ def failed(job: JobStatus, name: str, error: BaseException) -> Finished:
             f"fedloom met an internal error ({type(error).__name__}); please report it",
             detail=f"{error}, at {Path(place.filename).name}:{place.lineno}",
         )
-    failure = Failure(party=known.party or name, message=known.message)
+    passing = isinstance(known, Interruption)
+    failure = Failure(party=known.party or name, message=known.message, passing=passing)
     outcome = Outcome(job=job.id, attempt=job.attempt, failure=failure)
     return Finished(outcome=outcome, detail=known.detail)
 
@@ -48,9 +55,16 @@ class Attempt:
     plan: Plan
     credentials: Credentials
     folder: Path
-    offer: Offer | None  # the coordinator has no data
+    offers: Offers | None  # the coordinator has no data
     emit: Callable[[Event], None]
-    _session: Session | None = None
+    patience: float
+    _end: Session | Hub | None = None
+
+    @cached_property
+    def life(self) -> int | None:
+        if not self.plan.open_house:
+            return 0
+        return secrets.randbits(63) + 1 if self.offers else None
 
     async def run(self, transport: Transport) -> Finished:
         try:
@@ -60,37 +74,45 @@ class Attempt:
 
     def close(self) -> None:
         """Only when the whole job is over: until then, peers may still be sending."""
-        if self._session:
-            self._session.close()
+        if self._end:
+            self._end.close()
 
     async def _play(self, transport: Transport) -> Finished:
-        seat = self._take_seat(self.offer) if self.offer else None
-        session = Session(transport, self.credentials, self.job, self.plan.roles, self.folder)
-        self._session = session
-        await session.open()
-        report = {}
-        if seat:
-            report = dataclasses.asdict(await self.plan.party(Link(session), seat))
+        outcome, report = Outcome(job=self.job.id, attempt=self.job.attempt), {}
+        if self.offers:
+            seat = self._take_seat(self.offers)
+            data = await asyncio.to_thread(self.plan.read, seat)
+            session = await self._open(transport)
+            report = dataclasses.asdict(await self.plan.party(Link(session), seat, data))
             report["seconds"] = seat.seconds
-        elif self.plan.coordinator:
+            await session.say_goodbye()
+        elif house := self.plan.open_house:
+            spool, state = Spool(self.folder), state_folder(self.folder, self.job.id)
+            self._end = hub = Hub(transport, self.credentials, self.job, self.plan.roles, spool)
+            outcome.absent.extend(await hub.run(house.coordinator(hub, state, self.patience)))
+        else:
+            assert self.plan.coordinator
+            session = await self._open(transport)
             await self.plan.coordinator(Link(session))
-        await session.say_goodbye()
-        sent = session.bytes_by_stage
-        outcome = Outcome(job=self.job.id, attempt=self.job.attempt, bytes_by_stage=sent)
+            await session.say_goodbye()
+        assert self._end
+        outcome.bytes_by_stage.update(self._end.bytes_by_stage)
         return Finished(outcome=outcome, report=json.dumps(report))
 
-    def _take_seat(self, offer: Offer) -> Seat:
-        """The file is read before the session opens, so a bad one stops the job unsent."""
-        from fedloom_core.data.reader import read_table
-        from fedloom_core.runtime.columns import check_uses
+    async def _open(self, transport: Transport) -> Session:
+        roles, spool = self.plan.roles, Spool(self.folder)
+        if self.plan.open_house:
+            roles = {name: roles[name] for name in (self.credentials.name, COORDINATOR)}
+        session = Session(transport, self.credentials, self.job, roles, spool, self.life or 0)
+        self._end = session
+        await session.open()
+        return session
+
+    def _take_seat(self, offers: Offers) -> Seat:
+        from fedloom_core.runtime.offered import check_uses
 
         name, job = self.credentials.name, self.plan.job
-        check_offer(self.plan, name, offer)
-        party = job.parties[name]
-        check_uses(party, offer)
-        assert offer.path
-        vouched = offer.id is not None or self.job.submitter == name
-        table = read_table(
-            offer.path, party.id, encoding=party.encoding, decimal=party.decimal, vouched=vouched
-        )
-        return Seat(name, self.job.id, job, table, offer, self.folder, self.emit)
+        check_offers(self.plan, name, offers)
+        for dataset in job.parties[name].datasets:
+            check_uses(job.parties[name], offers.data[dataset])
+        return Seat(name, self.job.id, job, self.job.submitter, offers, self.folder, self.emit)

@@ -5,11 +5,21 @@ import re
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Leave, Plan
-from fedloom_core.spec.offer import NODE_FILE, Offer
+from fedloom_core.spec.offer import NODE_FILE, Offer, Offers
 
 
-def check_offer(plan: Plan, party: str, offer: Offer) -> None:
-    dataset = plan.job.parties[party].data
+def check_offers(plan: Plan, party: str, offers: Offers) -> None:
+    for dataset in plan.job.parties[party].datasets:
+        if dataset not in offers.data:
+            raise FedloomError(
+                f"its node offers no dataset named `{dataset}`. Use a name that it offers, "
+                f"or have its owner list this one in {NODE_FILE} or with --data NAME=FILE",
+                detail=f"It offers: {', '.join(offers.data) or 'nothing'}.",
+            )
+        _check_offer(plan, party, dataset, offers.data[dataset])
+
+
+def _check_offer(plan: Plan, party: str, dataset: str, offer: Offer) -> None:
     if offer.members is not None:
         strangers = [name for name in plan.job.parties if name not in (party, *offer.members)]
         if strangers:

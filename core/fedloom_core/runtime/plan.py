@@ -1,13 +1,15 @@
 """What an algorithm declares about a job before it runs."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fedloom_core.link.steps import Role, Step
 from fedloom_core.spec.job import Job
 
 if TYPE_CHECKING:  # daemons plan jobs without loading what running one takes
+    from fedloom_core.link.hub import Hub
     from fedloom_core.link.link import Link
     from fedloom_core.runtime.seat import Report, Seat
 
@@ -37,14 +39,28 @@ class Circumstances:
 
 
 @dataclass(frozen=True)
+class OpenHouse:
+    """For a job that goes on while parties come and go. They speak only to the coordinator."""
+
+    quorum: int
+    # Given the hub, a folder that outlasts a restart, and how long to wait for a quorum. It
+    # returns the parties that the job ends without.
+    coordinator: Callable[["Hub", Path, float], Coroutine[Any, Any, list[str]]]
+
+
+@dataclass(frozen=True)
 class Plan:
     job: Job  # with every choice that depends on circumstances written out
     title: str
     roles: Mapping[str, Role]  # with the coordinator, if it does more than relay
     steps: tuple[Step[Any], ...]  # in order; then come `loop`, many times, and `last`
     disclosures: tuple[Disclosure, ...]
-    party: Callable[["Link", "Seat"], Awaitable["Report"]]
+    party: Callable[["Link", "Seat", Any], Awaitable["Report"]]  # the last is what `read` gave
     coordinator: Callable[["Link"], Awaitable[None]] | None = None
+    open_house: OpenHouse | None = None
+    trusts_coordinator: bool = False  # not to collude with a party
+    # Runs before anything is sent, so that a bad file stops the job there.
+    read: Callable[["Seat"], object] = lambda seat: seat.table
     leaves: tuple[Leave, ...] = ()
     loop: tuple[Step[Any], ...] = ()
     last: tuple[Step[Any], ...] = ()

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fedloom_core.runtime.consent import check_leave
 from fedloom_core.runtime.plan import Leave
 from fedloom_core.spec.job import Job, Party
-from fedloom_core.spec.offer import Offer
+from fedloom_core.spec.offer import Offer, Offers
 from fedloom_protos.v1.node_pb2 import Event, Progress
 
 if TYPE_CHECKING:
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 
 def results_folder(node_folder: Path, job_id: str) -> Path:
     return node_folder / "results" / job_id
+
+
+def state_folder(member_folder: Path, job_id: str) -> Path:
+    """For what must outlast a restart. It is removed when the job ends."""
+    return member_folder / "state" / job_id
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,8 @@ class Seat:
     name: str
     job_id: str
     job: Job
-    table: "Table"
-    offer: Offer
+    submitter: str
+    offers: Offers
     node_folder: Path
     emit: Callable[[Event], None]
     seconds: dict[str, float] = field(default_factory=dict)
@@ -45,6 +51,20 @@ class Seat:
     @property
     def party(self) -> Party:
         return self.job.parties[self.name]
+
+    @property
+    def offer(self) -> Offer:
+        return self.offers.data[self.party.data]
+
+    @cached_property
+    def table(self) -> "Table":
+        from fedloom_core.runtime.offered import read_offered
+
+        return read_offered(self.party, self.offer, by_owner=self.submitter == self.name)
+
+    @property
+    def state(self) -> Path:
+        return state_folder(self.node_folder, self.job_id)
 
     @property
     def results(self) -> Path:

@@ -20,6 +20,7 @@ LENGTH_BYTES = 4
 _FROZEN_SECONDS = 50  # a worker's own thread beats every second, however busy its role is
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # idle BLAS threads spin on the cores that the kernel needs
+    "OMP_WAIT_POLICY": "PASSIVE",  # and so do torch's
     "MALLOC_ARENA_MAX": "1",  # or each thread keeps its own heap of freed vectors
 }
 
@@ -38,10 +39,13 @@ class Worker:
         self._stopped = False
         self._task = asyncio.create_task(self._supervise(module))
 
-    async def stop(self) -> None:
-        """Events that the worker had already written are still reported."""
+    def kill(self) -> None:
         self._stopped = True
         self._kill()
+
+    async def stop(self) -> None:
+        """Events that the worker had already written are still reported."""
+        self.kill()
         await self._task
 
     async def _supervise(self, module: str) -> None:
@@ -63,7 +67,8 @@ class Worker:
             await self._process.communicate()
         if not self._stopped:
             job = self._assignment.job
-            failure = Failure(message=f"{cause}; check that machine, then submit the job again")
+            cure = "check that machine, then submit the job again"
+            failure = Failure(message=f"{cause}; {cure}", passing=True)
             outcome = Outcome(job=job.id, attempt=job.attempt, failure=failure)
             self._report(Event(finished=Finished(outcome=outcome)))
 

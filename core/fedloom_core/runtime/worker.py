@@ -18,7 +18,7 @@ from fedloom_core.runtime.plan import Circumstances, Planner
 from fedloom_core.runtime.supervisor import LENGTH_BYTES, framed
 from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.job import Job
-from fedloom_core.spec.offer import Offer
+from fedloom_core.spec.offer import Offers
 from fedloom_core.transport.channels import dial
 from fedloom_core.transport.relayed import RelayedTransport
 from fedloom_protos.v1.jobs_pb2 import Heartbeat
@@ -43,11 +43,14 @@ async def _serve(assignment: Assignment, planner: Planner, emit: Callable[[Event
     credentials, federation = Credentials.load(folder), Federation.load(folder)
     independent = federation.coordinator_run_by is None
     plan = planner(Job.from_json(job.spec), Circumstances(job.submitter, independent))
-    offer = Offer.model_validate_json(assignment.offer) if assignment.offer else None
+    offers = Offers.model_validate_json(assignment.offers) if assignment.offers else None
     channel = dial(assignment.relay_address, credentials)
-    transport = RelayedTransport(channel, job, credentials.name, federation.silence_seconds)
-    attempt = Attempt(job, plan, credentials, folder, offer, emit)
-    emit(Event(finished=await attempt.run(transport)))
+    attempt = Attempt(job, plan, credentials, folder, offers, emit, federation.silence_seconds)
+    transport = RelayedTransport(channel, job, credentials.name, attempt.patience, attempt.life)
+    emit(Event(finished=(finished := await attempt.run(transport))))
+    if finished.outcome.HasField("failure"):
+        transport.close()  # if the job goes on without this party, no one must wait for it
+        await asyncio.Future()
     await transport.keep_delivering()
 
 

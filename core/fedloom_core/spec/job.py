@@ -4,7 +4,7 @@ import json
 import os
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.names import distinct_parties, job_id, party_name
@@ -13,6 +13,13 @@ from fedloom_core.spec.settings import Settings
 PartyName = Annotated[str, AfterValidator(party_name)]
 Keyword = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 MOST_PARTIES = 1000
+
+
+def _lower(word: Any) -> Any:
+    return word.strip().lower() if isinstance(word, str) else word
+
+
+AnyCase = BeforeValidator(_lower)
 
 
 class Party(Settings):
@@ -25,8 +32,16 @@ class Party(Settings):
     exclude: list[str] = Field(default_factory=list)
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
+    # For neural jobs.
+    validation_data: str | None = None
+    task: Annotated[Literal["classes", "amounts"], AnyCase] | None = None
+    model: dict[str, Any] = Field(default_factory=dict)
 
-    @field_validator("data", mode="before")
+    @property
+    def datasets(self) -> list[str]:
+        return [self.data, *filter(None, [self.validation_data])]
+
+    @field_validator("data", "validation_data", mode="before")
     @classmethod
     def _path_as_text(cls, data: Any) -> Any:
         return os.fspath(data) if isinstance(data, os.PathLike) else data
@@ -41,6 +56,7 @@ class Job(Settings):
     algorithm: Keyword
     parties: dict[PartyName, Party]
     options: dict[str, Any] = Field(default_factory=dict)
+    model: dict[str, Any] = Field(default_factory=dict)
     # Set in a scoring job: the job that trained the model.
     trained_by: Annotated[str, AfterValidator(job_id)] | None = None
 
@@ -69,6 +85,12 @@ class Job(Settings):
     @property
     def natural_submitter(self) -> str:
         return (self.labelled or list(self.parties))[0]
+
+    def refuse_party_settings(self, *settings: str) -> None:
+        for name, party in self.parties.items():
+            for setting in filter(party.__getattribute__, settings):
+                message = f"`{setting}` under a party is not for `{self.algorithm}` jobs; remove it"
+                raise FedloomError(message, party=name)
 
     def on(self, data: dict[str, str]) -> "Job":
         """The same job on other data."""

@@ -1,5 +1,6 @@
 """`node.toml`: the datasets that a node's owner offers, to whom, and on what conditions."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import Field
@@ -24,6 +25,7 @@ class Guards(Settings):
 
 class Offer(Settings):
     path: Path | None = None  # may come from the command line instead
+    loader: str | None = None  # module:function, in place of a path
     members: list[str] | None = None  # None: the whole federation
     leave: list[str] = Field(default_factory=list)
     # What jobs may use each column for. Where one is not given, the job says.
@@ -33,16 +35,23 @@ class Offer(Settings):
     guards: Guards = Field(default_factory=lambda: Guards.model_validate({}))
 
 
-class _NodeFile(Settings):
+class Offers(Settings):
+    """All of the file."""
+
     data: dict[str, Offer] = Field(default_factory=dict)
+    models: dict[str, str] = Field(default_factory=dict)  # module:function, by name
+    code: Path = Path()  # where modules are looked for, beside those installed
+    device: str | None = None  # in place of the job's
 
-
-def load_offers(folder: Path, given: dict[str, Path]) -> dict[str, Offer]:
-    """The file's offers, with the paths that were `given` on the command line."""
-    file = folder / NODE_FILE
-    listed = _NodeFile.parse(read_toml(file) if file.exists() else {}, str(file)).data
-    paths = {name: folder / o.path.expanduser() for name, o in listed.items() if o.path} | given
-    return {
-        name: listed.get(name, Offer()).model_copy(update={"path": path.resolve()})
-        for name, path in paths.items()
-    }
+    @classmethod
+    def load(cls, folder: Path, given: Mapping[str, Path]) -> "Offers":
+        """With the paths that were `given` on the command line."""
+        file = folder / NODE_FILE
+        offers = cls.parse(read_toml(file) if file.exists() else {}, str(file))
+        listed = offers.data
+        paths = {name: folder / o.path.expanduser() for name, o in listed.items() if o.path}
+        data = {name: offer for name, offer in listed.items() if offer.loader} | {
+            name: listed.get(name, Offer()).model_copy(update={"path": path.resolve()})
+            for name, path in {**paths, **given}.items()
+        }
+        return offers.model_copy(update={"data": data, "code": (folder / offers.code).resolve()})

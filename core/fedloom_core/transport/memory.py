@@ -24,3 +24,6 @@ class MemoryTransport:
 
     async def get(self) -> Envelope:
         return await self._queues[self._name].get()
+
+    def away(self, name: str) -> float:
+        return 0.0

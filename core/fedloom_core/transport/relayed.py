@@ -3,6 +3,7 @@
 The relay keeps nothing, so delivery is made reliable end to end. A sender numbers its envelopes
 and keeps them until the receiver acknowledges them. Whenever either has connected anew, the relay
 tells the other, who sends the stored bytes again; the receiver takes only the next number.
+Where parties come and go, numbers start again with each life of a party.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ from dataclasses import dataclass, field
 
 import grpc
 
-from fedloom_core.errors import FedloomError
+from fedloom_core.errors import FedloomError, Interruption
 from fedloom_core.transport.channels import WIRE_VERSION, is_refusal
 from fedloom_protos.v1.jobs_pb2 import JobStatus
 from fedloom_protos.v1.relay_pb2 import Acknowledgement, Envelope, Frame, Join, Numbered
@@ -29,7 +30,7 @@ def weight(frame: Frame) -> int:
 
 @dataclass
 class _Peer:
-    reachable: bool = False
+    life: int
     sent: int = 0
     unacknowledged: deque[tuple[Frame, int]] = field(default_factory=deque)
     bytes_out: int = 0
@@ -38,10 +39,22 @@ class _Peer:
 
 
 class RelayedTransport:
-    def __init__(self, channel: grpc.aio.Channel, job: JobStatus, name: str, patience: float):
+    """A hub has no `life` of its own: it takes on each party's latest."""
+
+    def __init__(
+        self,
+        channel: grpc.aio.Channel,
+        job: JobStatus,
+        name: str,
+        patience: float,
+        life: int | None = 0,
+    ) -> None:
         self._stub, self._name, self._patience = RelayStub(channel), name, patience
         self._join = Join(wire_version=WIRE_VERSION, job=job.id, attempt=job.attempt)
-        self._peers: dict[str, _Peer] = defaultdict(_Peer)
+        self._peers: dict[str, _Peer] = defaultdict(lambda: _Peer(life or 0))
+        self._is_hub, self._started = life is None, time.monotonic()
+        self._reachable: set[str] = set()
+        self._lost_at: dict[str, float] = {}
         self._outgoing: asyncio.Queue[Frame] = asyncio.Queue()
         self._incoming: deque[Envelope] = deque()
         self._changed = asyncio.Event()
@@ -49,21 +62,28 @@ class RelayedTransport:
         self._connection.add_done_callback(lambda _: self._changed.set())
 
     async def put(self, envelope: Envelope) -> None:
-        peer = self._peers[envelope.header.receiver]
-        while peer.bytes_out >= WINDOW_BYTES:
+        receiver, life = envelope.header.receiver, envelope.header.life
+        while (peer := self._peers[receiver]).life == life and peer.bytes_out >= WINDOW_BYTES:
             await self._wait()
+        if peer.life != life:
+            return
         frame = Frame(numbered=Numbered(number=peer.sent, envelope=envelope))
         size = weight(frame)
         peer.sent += 1
         peer.bytes_out += size
         peer.unacknowledged.append((frame, size))
-        if peer.reachable:
+        if receiver in self._reachable:
             self._outgoing.put_nowait(frame)
 
     async def get(self) -> Envelope:
         while not self._incoming:
             await self._wait()
         return self._incoming.popleft()
+
+    def away(self, name: str) -> float:
+        if name in self._reachable:
+            return 0.0
+        return time.monotonic() - self._lost_at.get(name, self._started)
 
     async def keep_delivering(self) -> None:
         """Never returns, and raises once peers may have missed what was sent."""
@@ -82,8 +102,8 @@ class RelayedTransport:
         connected_at = time.monotonic()
         while time.monotonic() - connected_at < self._patience:
             self._outgoing = asyncio.Queue()
-            for peer in self._peers.values():
-                peer.reachable = False
+            for name in list(self._reachable):
+                self._lose(name)
             heard = False
             call = self._stub.Exchange(self._frames(self._outgoing))
             try:
@@ -98,7 +118,7 @@ class RelayedTransport:
             if heard:
                 connected_at = time.monotonic()
             await asyncio.sleep(_RETRY_SECONDS)
-        raise FedloomError(
+        raise Interruption(
             f"the coordinator could not be reached for {self._patience:g} s; "
             "check it and the network, then submit the job again"
         )
@@ -116,12 +136,16 @@ class RelayedTransport:
                 self._forget(frame.acknowledgement)
             case "reachable" if frame.reachable != self._name:
                 self._resend(frame.reachable)
+            case "unreachable":
+                self._lose(frame.unreachable)
         self._changed.set()
 
     def _receive(self, frame: Frame) -> None:
-        sender = frame.numbered.envelope.header.sender
-        peer = self._peers[sender]
-        if frame.numbered.number == peer.received:
+        header, number = frame.numbered.envelope.header, frame.numbered.number
+        sender, peer = header.sender, self._peers[header.sender]
+        if self._is_hub and header.life != peer.life and number == 0:
+            peer = self._peers[sender] = _Peer(header.life)
+        if (header.life, number) == (peer.life, peer.received):
             self._incoming.append(frame.numbered.envelope)
             peer.received += 1
             peer.bytes_in += weight(frame)
@@ -131,16 +155,24 @@ class RelayedTransport:
     def _acknowledge(self, sender: str) -> None:
         peer = self._peers[sender]
         peer.bytes_in = 0
-        message = Acknowledgement(sender=self._name, receiver=sender, received=peer.received)
+        message = Acknowledgement(
+            sender=self._name, receiver=sender, received=peer.received, life=peer.life
+        )
         self._outgoing.put_nowait(Frame(acknowledgement=message))
 
     def _forget(self, acknowledgement: Acknowledgement) -> None:
         peer = self._peers[acknowledgement.sender]
+        if acknowledgement.life != peer.life:
+            return
         while len(peer.unacknowledged) > max(peer.sent - acknowledgement.received, 0):
             peer.bytes_out -= peer.unacknowledged.popleft()[1]
 
+    def _lose(self, name: str) -> None:
+        self._reachable.discard(name)
+        self._lost_at[name] = time.monotonic()
+
     def _resend(self, name: str) -> None:
-        self._peers[name].reachable = True
+        self._reachable.add(name)
         self._acknowledge(name)
         for frame, _ in self._peers[name].unacknowledged:
             self._outgoing.put_nowait(frame)

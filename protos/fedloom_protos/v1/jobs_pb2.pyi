@@ -119,17 +119,21 @@ class Failure(_message.Message):
 
     PARTY_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    PASSING_FIELD_NUMBER: _builtins.int
     party: _builtins.str
     message: _builtins.str
+    passing: _builtins.bool
+    """a crash or a lost connection: a new worker may succeed"""
     def __init__(
         self,
         *,
         party: _builtins.str = ...,
         message: _builtins.str = ...,
+        passing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "party", b"party"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "party", b"party", "passing", b"passing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -168,6 +172,7 @@ class JobStatus(_message.Message):
     ENDED_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     BYTES_BY_STAGE_FIELD_NUMBER: _builtins.int
+    ABSENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     attempt: _builtins.int
     spec: _builtins.str
@@ -183,6 +188,10 @@ class JobStatus(_message.Message):
     def bytes_by_stage(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """sent by all members"""
 
+    @_builtins.property
+    def absent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """parties that were not connected when it began"""
+
     def __init__(
         self,
         *,
@@ -195,10 +204,11 @@ class JobStatus(_message.Message):
         ended: _builtins.float = ...,
         failure: Global___Failure | None = ...,
         bytes_by_stage: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        absent: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "bytes_by_stage", b"bytes_by_stage", "ended", b"ended", "failure", b"failure", "id", b"id", "spec", b"spec", "state", b"state", "submitted", b"submitted", "submitter", b"submitter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "attempt", b"attempt", "bytes_by_stage", b"bytes_by_stage", "ended", b"ended", "failure", b"failure", "id", b"id", "spec", b"spec", "state", b"state", "submitted", b"submitted", "submitter", b"submitter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -234,6 +244,7 @@ class Outcome(_message.Message):
     ATTEMPT_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     BYTES_BY_STAGE_FIELD_NUMBER: _builtins.int
+    ABSENT_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     attempt: _builtins.int
     @_builtins.property
@@ -242,6 +253,10 @@ class Outcome(_message.Message):
 
     @_builtins.property
     def bytes_by_stage(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
+    @_builtins.property
+    def absent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """from the coordinator: parties that the job ends without"""
+
     def __init__(
         self,
         *,
@@ -249,10 +264,11 @@ class Outcome(_message.Message):
         attempt: _builtins.int = ...,
         failure: Global___Failure | None = ...,
         bytes_by_stage: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        absent: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "bytes_by_stage", b"bytes_by_stage", "failure", b"failure", "job", b"job"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "attempt", b"attempt", "bytes_by_stage", b"bytes_by_stage", "failure", b"failure", "job", b"job"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -137,10 +137,10 @@ class Assignment(_message.Message):
     JOB_FIELD_NUMBER: _builtins.int
     FOLDER_FIELD_NUMBER: _builtins.int
     RELAY_ADDRESS_FIELD_NUMBER: _builtins.int
-    OFFER_FIELD_NUMBER: _builtins.int
+    OFFERS_FIELD_NUMBER: _builtins.int
     folder: _builtins.str
     relay_address: _builtins.str
-    offer: _builtins.str
+    offers: _builtins.str
     """JSON; empty for the coordinator"""
     @_builtins.property
     def job(self) -> _jobs_pb2.JobStatus: ...
@@ -150,11 +150,11 @@ class Assignment(_message.Message):
         job: _jobs_pb2.JobStatus | None = ...,
         folder: _builtins.str = ...,
         relay_address: _builtins.str = ...,
-        offer: _builtins.str = ...,
+        offers: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder", b"folder", "job", b"job", "offer", b"offer", "relay_address", b"relay_address"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder", b"folder", "job", b"job", "offers", b"offers", "relay_address", b"relay_address"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x65\x64loom_protos/v1/relay.proto\x12\nfedloom.v1\"\x82\x01\n\x06Header\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12\r\n\x05scope\x18\x03 \x01(\t\x12\x0c\n\x04step\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x10\n\x08receiver\x18\x06 \x01(\t\x12\r\n\x05\x63hunk\x18\x07 \x01(\r\x12\x0c\n\x04last\x18\x08 \x01(\x08\"=\n\x08\x45nvelope\x12\"\n\x06header\x18\x01 \x01(\x0b\x32\x12.fedloom.v1.Header\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\":\n\x04Join\x12\x14\n\x0cwire_version\x18\x01 \x01(\r\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\r\"B\n\x08Numbered\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12&\n\x08\x65nvelope\x18\x02 \x01(\x0b\x32\x14.fedloom.v1.Envelope\"E\n\x0f\x41\x63knowledgement\x12\x0e\n\x06sender\x18\x01 \x01(\t\x12\x10\n\x08receiver\x18\x02 \x01(\t\x12\x10\n\x08received\x18\x03 \x01(\x04\"\xa8\x01\n\x05\x46rame\x12 \n\x04join\x18\x01 \x01(\x0b\x32\x10.fedloom.v1.JoinH\x00\x12(\n\x08numbered\x18\x02 \x01(\x0b\x32\x14.fedloom.v1.NumberedH\x00\x12\x36\n\x0f\x61\x63knowledgement\x18\x03 \x01(\x0b\x32\x1b.fedloom.v1.AcknowledgementH\x00\x12\x13\n\treachable\x18\x04 \x01(\tH\x00\x42\x06\n\x04kind2=\n\x05Relay\x12\x34\n\x08\x45xchange\x12\x11.fedloom.v1.Frame\x1a\x11.fedloom.v1.Frame(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x66\x65\x64loom_protos/v1/relay.proto\x12\nfedloom.v1\"\x90\x01\n\x06Header\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12\r\n\x05scope\x18\x03 \x01(\t\x12\x0c\n\x04step\x18\x04 \x01(\t\x12\x0e\n\x06sender\x18\x05 \x01(\t\x12\x10\n\x08receiver\x18\x06 \x01(\t\x12\r\n\x05\x63hunk\x18\x07 \x01(\r\x12\x0c\n\x04last\x18\x08 \x01(\x08\x12\x0c\n\x04life\x18\t \x01(\x04\"=\n\x08\x45nvelope\x12\"\n\x06header\x18\x01 \x01(\x0b\x32\x12.fedloom.v1.Header\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\":\n\x04Join\x12\x14\n\x0cwire_version\x18\x01 \x01(\r\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\r\"B\n\x08Numbered\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12&\n\x08\x65nvelope\x18\x02 \x01(\x0b\x32\x14.fedloom.v1.Envelope\"S\n\x0f\x41\x63knowledgement\x12\x0e\n\x06sender\x18\x01 \x01(\t\x12\x10\n\x08receiver\x18\x02 \x01(\t\x12\x10\n\x08received\x18\x03 \x01(\x04\x12\x0c\n\x04life\x18\x04 \x01(\x04\"\xbf\x01\n\x05\x46rame\x12 \n\x04join\x18\x01 \x01(\x0b\x32\x10.fedloom.v1.JoinH\x00\x12(\n\x08numbered\x18\x02 \x01(\x0b\x32\x14.fedloom.v1.NumberedH\x00\x12\x36\n\x0f\x61\x63knowledgement\x18\x03 \x01(\x0b\x32\x1b.fedloom.v1.AcknowledgementH\x00\x12\x13\n\treachable\x18\x04 \x01(\tH\x00\x12\x15\n\x0bunreachable\x18\x05 \x01(\tH\x00\x42\x06\n\x04kind2=\n\x05Relay\x12\x34\n\x08\x45xchange\x12\x11.fedloom.v1.Frame\x1a\x11.fedloom.v1.Frame(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,17 +32,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fedloom_protos.v1.relay_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_HEADER']._serialized_start=46
-  _globals['_HEADER']._serialized_end=176
-  _globals['_ENVELOPE']._serialized_start=178
-  _globals['_ENVELOPE']._serialized_end=239
-  _globals['_JOIN']._serialized_start=241
-  _globals['_JOIN']._serialized_end=299
-  _globals['_NUMBERED']._serialized_start=301
-  _globals['_NUMBERED']._serialized_end=367
-  _globals['_ACKNOWLEDGEMENT']._serialized_start=369
-  _globals['_ACKNOWLEDGEMENT']._serialized_end=438
-  _globals['_FRAME']._serialized_start=441
-  _globals['_FRAME']._serialized_end=609
-  _globals['_RELAY']._serialized_start=611
-  _globals['_RELAY']._serialized_end=672
+  _globals['_HEADER']._serialized_end=190
+  _globals['_ENVELOPE']._serialized_start=192
+  _globals['_ENVELOPE']._serialized_end=253
+  _globals['_JOIN']._serialized_start=255
+  _globals['_JOIN']._serialized_end=313
+  _globals['_NUMBERED']._serialized_start=315
+  _globals['_NUMBERED']._serialized_end=381
+  _globals['_ACKNOWLEDGEMENT']._serialized_start=383
+  _globals['_ACKNOWLEDGEMENT']._serialized_end=466
+  _globals['_FRAME']._serialized_start=469
+  _globals['_FRAME']._serialized_end=660
+  _globals['_RELAY']._serialized_start=662
+  _globals['_RELAY']._serialized_end=723
 # @@protoc_insertion_point(module_scope)

@@ -30,6 +30,7 @@ class Header(_message.Message):
     RECEIVER_FIELD_NUMBER: _builtins.int
     CHUNK_FIELD_NUMBER: _builtins.int
     LAST_FIELD_NUMBER: _builtins.int
+    LIFE_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     attempt: _builtins.int
     scope: _builtins.str
@@ -38,6 +39,8 @@ class Header(_message.Message):
     receiver: _builtins.str
     chunk: _builtins.int
     last: _builtins.bool
+    life: _builtins.int
+    """Where parties come and go: drawn at random each time that this party's worker starts."""
     def __init__(
         self,
         *,
@@ -49,10 +52,11 @@ class Header(_message.Message):
         receiver: _builtins.str = ...,
         chunk: _builtins.int = ...,
         last: _builtins.bool = ...,
+        life: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "chunk", b"chunk", "job", b"job", "last", b"last", "receiver", b"receiver", "scope", b"scope", "sender", b"sender", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "chunk", b"chunk", "job", b"job", "last", b"last", "life", b"life", "receiver", b"receiver", "scope", b"scope", "sender", b"sender", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -138,20 +142,23 @@ class Acknowledgement(_message.Message):
     SENDER_FIELD_NUMBER: _builtins.int
     RECEIVER_FIELD_NUMBER: _builtins.int
     RECEIVED_FIELD_NUMBER: _builtins.int
+    LIFE_FIELD_NUMBER: _builtins.int
     sender: _builtins.str
     receiver: _builtins.str
     received: _builtins.int
     """how many envelopes, in all"""
+    life: _builtins.int
     def __init__(
         self,
         *,
         sender: _builtins.str = ...,
         receiver: _builtins.str = ...,
         received: _builtins.int = ...,
+        life: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["received", b"received", "receiver", b"receiver", "sender", b"sender"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["life", b"life", "received", b"received", "receiver", b"receiver", "sender", b"sender"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -165,8 +172,10 @@ class Frame(_message.Message):
     NUMBERED_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGEMENT_FIELD_NUMBER: _builtins.int
     REACHABLE_FIELD_NUMBER: _builtins.int
+    UNREACHABLE_FIELD_NUMBER: _builtins.int
     reachable: _builtins.str
     """From the relay: this member can be reached now, and may have missed what was sent before."""
+    unreachable: _builtins.str
     @_builtins.property
     def join(self) -> Global___Join: ...
     @_builtins.property
@@ -180,12 +189,13 @@ class Frame(_message.Message):
         numbered: Global___Numbered | None = ...,
         acknowledgement: Global___Acknowledgement | None = ...,
         reachable: _builtins.str = ...,
+        unreachable: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "join", b"join", "kind", b"kind", "numbered", b"numbered", "reachable", b"reachable"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "join", b"join", "kind", b"kind", "numbered", b"numbered", "reachable", b"reachable", "unreachable", b"unreachable"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "join", b"join", "kind", b"kind", "numbered", b"numbered", "reachable", b"reachable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledgement", b"acknowledgement", "join", b"join", "kind", b"kind", "numbered", b"numbered", "reachable", b"reachable", "unreachable", b"unreachable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["join", "numbered", "acknowledgement", "reachable"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["join", "numbered", "acknowledgement", "reachable", "unreachable"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 

@@ -1,6 +1,7 @@
-"""Which columns of an offered table a job uses, within what its owner allows."""
+"""Reading an offered table, and choosing its columns within what its owner allows."""
 
 from fedloom_core.data.names import fold
+from fedloom_core.data.reader import Ids, read_table
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.job import Party
@@ -22,6 +23,22 @@ def check_uses(party: Party, offer: Offer) -> None:
                     f"column `{name}` of `{party.data}` is not offered for that use; name "
                     f"another, or have its owner change `{setting}` in {NODE_FILE}"
                 )
+
+
+def read_offered(
+    party: Party, offer: Offer, by_owner: bool, ids: Ids = "unique", landmark: str | None = None
+) -> Table:
+    if not offer.path:
+        raise FedloomError(f"`{party.data}` is not a file, and this job needs one; name another")
+    return read_table(
+        offer.path,
+        party.id,
+        encoding=party.encoding,
+        decimal=party.decimal,
+        vouched=by_owner or offer.id is not None,
+        ids=ids,
+        landmark=landmark,
+    )
 
 
 def feature_names(table: Table, party: Party, offer: Offer) -> list[str]:
