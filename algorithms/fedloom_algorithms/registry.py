@@ -13,6 +13,10 @@ ALGORITHMS = {
     "logistic": "regression",
     "linear": "regression",
     "poisson": "regression",
+    "fedavg": "horizontal",
+    "fedper": "horizontal",
+    "per-fedavg": "horizontal",
+    "fedgen": "horizontal",
 }
 
 

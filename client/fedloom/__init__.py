@@ -7,42 +7,42 @@ importing this package, and `fedloom --help`, stay quick.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fedloom_core.errors import FedloomError
+from fedloom_core.errors import FedloomError as FedloomError
 
 if TYPE_CHECKING:
-    from fedloom.commands import cancel, jobs, predict, run, submit
-    from fedloom.daemons import coordinator, node
-    from fedloom.explanation import explain
-    from fedloom.founding import init
-    from fedloom.result import Result
-    from fedloom.sample import demo
+    from fedloom.daemons import coordinator as coordinator
+    from fedloom.daemons import node as node
+    from fedloom.demonstration import demo as demo
+    from fedloom.explanation import explain as explain
+    from fedloom.founding import init as init
+    from fedloom.listing import cancel as cancel
+    from fedloom.listing import jobs as jobs
+    from fedloom.result import Result as Result
+    from fedloom.running import run as run
+    from fedloom.running import submit as submit
+    from fedloom.splitting import split as split
+    from fedloom.using import adapt as adapt
+    from fedloom.using import predict as predict
 
-__all__ = [
-    "FedloomError",
-    "Result",
-    "cancel",
-    "coordinator",
-    "demo",
-    "explain",
-    "init",
-    "jobs",
-    "node",
-    "predict",
-    "run",
-    "submit",
-]
-
-_HOMES = {
-    "Result": "result",
-    "coordinator": "daemons",
-    "node": "daemons",
-    "demo": "sample",
-    "explain": "explanation",
-    "init": "founding",
+_EXPORTS = {
+    "daemons": ["coordinator", "node"],
+    "demonstration": ["demo"],
+    "explanation": ["explain"],
+    "founding": ["init"],
+    "listing": ["cancel", "jobs"],
+    "result": ["Result"],
+    "running": ["run", "submit"],
+    "splitting": ["split"],
+    "using": ["adapt", "predict"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'fedloom' has no attribute {name!r}")
-    return getattr(import_module(f"fedloom.{_HOMES.get(name, 'commands')}"), name)
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(import_module(f"fedloom.{module}"), name)
+    raise AttributeError(f"module 'fedloom' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["FedloomError", *(name for names in _EXPORTS.values() for name in names)]

@@ -1,5 +1,6 @@
 """The `fedloom` command. Each subcommand calls the function of the same name in the package."""
 
+import io
 import signal
 import sys
 from pathlib import Path
@@ -24,37 +25,46 @@ Folder = Annotated[Path, Argument(metavar="DIR")]
 As = Annotated[Path, Option("--as", metavar="DIR", help="The folder of your running node.")]
 MaybeAs = Annotated[Path | None, Option("--as", metavar="DIR", help="The folder of your node.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Where the results go.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change the job, as in rounds=5 or model.kind=cnn."),
+]
 InProcess = Annotated[bool, Option("--in-process", help="Run all roles in this process.")]
 
 
 @app.command()
 def demo(
+    kind: Annotated[str, Argument(help="vertical or horizontal.")] = "vertical",
     out: Out = Path("fedloom-demo"),
-    protocol: Annotated[str, Option(help="exact, coordinated or two-party.")] = "exact",
+    protocol: Annotated[str | None, Option(help="exact, coordinated or two-party.")] = None,
 ) -> None:
     """Run a real federation on this machine, on bundled data."""
-    from fedloom.sample import job_file
+    from fedloom.demonstration import job_file
 
-    display.result(fedloom.demo(out, protocol=protocol, listener=display.update))
-    display.say(
-        f"\nNext, see who learnt what: fedloom explain {out / 'input' / job_file(protocol)}"
-    )
+    display.result(fedloom.demo(kind, out, protocol=protocol, listener=display.update))
+    display.say(f"\nNext, see who learnt what: fedloom explain {job_file(out, kind, protocol)}")
 
 
 @app.command()
 def run(
     job: JobFile,
     out: Out,
+    changes: Set = None,
     guard: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Change a guard, as its owner.")
     ] = None,
     in_process: InProcess = False,
 ) -> None:
     """Run a job on files on this machine."""
-    guards = _pairs(guard or [], "--guard", "min_rows=50")
-    display.result(
-        fedloom.run(job, out, guards=guards, in_process=in_process, listener=display.update)
+    done = fedloom.run(
+        job,
+        out,
+        changes=_changes(changes),
+        guards=_pairs(guard or [], "--guard", "min_rows=50"),
+        in_process=in_process,
+        listener=display.update,
     )
+    display.result(done)
 
 
 @app.command()
@@ -69,15 +79,60 @@ def predict(
 ) -> None:
     """Score new rows with a trained model."""
     scored = fedloom.predict(
-        model, data=_pairs(data), out=out, node=node, in_process=in_process, listener=display.update
+        model, data=_data(data), out=out, node=node, in_process=in_process, listener=display.update
     )
     display.result(scored)
 
 
 @app.command()
-def explain(job: JobFile, node: MaybeAs = None) -> None:
+def adapt(
+    model: Annotated[Path, Argument(help="A horizontal job's --out folder, or a party's in it.")],
+    data: Annotated[str, Option(metavar="[NAME=]FILE", help="Your own labelled rows.")],
+    out: Out,
+    steps: Annotated[int | None, Option(min=0, help="Gradient steps.")] = None,
+    validation: Annotated[float | None, Option(min=0, max=1, help="The share held out.")] = None,
+) -> None:
+    """Fit a shared model to a party that took no part in training it."""
+    display.result(
+        fedloom.adapt(model, data=_data([data]), out=out, steps=steps, validation=validation)
+    )
+
+
+@app.command()
+def split(
+    file: Annotated[Path, Argument(help="A CSV or .npz file.")],
+    out: Out,
+    by: Annotated[str, Option(help="rows, columns, label, value or dirichlet.")] = "rows",
+    parties: Annotated[int | None, Option(help="By default 4; by columns, 2.")] = None,
+    label: Annotated[str | None, Option(metavar="NAME", help="The column to predict.")] = None,
+    id: Annotated[str, Option(metavar="NAME", help="The id column, if there is one.")] = "id",
+    column: Annotated[str | None, Option(metavar="NAME", help="For --by value.")] = None,
+    alpha: Annotated[float, Option(help="For dirichlet: smaller is more uneven.")] = 0.5,
+    classes_per_party: Annotated[int | None, Option(min=1, help="For --by label.")] = None,
+    seed: int = 0,
+) -> None:
+    """Deal one file out to pretend parties, for experiments."""
+    *files, (job, _) = fedloom.split(
+        file,
+        out,
+        by=by,
+        parties=parties,
+        label=label,
+        id=id,
+        column=column,
+        alpha=alpha,
+        classes_per_party=classes_per_party,
+        seed=seed,
+    ).items()
+    for path, rows in files:
+        display.say(f"{path}  {rows:,} rows")
+    display.say(f"\nNext: fedloom run {job} --out {out / 'model'}")
+
+
+@app.command()
+def explain(job: JobFile, node: MaybeAs = None, changes: Set = None) -> None:
     """Show who would learn what from a job."""
-    display.explanation(fedloom.explain(job, node=node))
+    display.explanation(fedloom.explain(job, node=node, changes=_changes(changes)))
 
 
 @app.command()
@@ -131,9 +186,12 @@ def submit(
     job: JobFile,
     node: As,
     out: Annotated[Path | None, Option(metavar="DIR", help="Copy your results here.")] = None,
+    changes: Set = None,
 ) -> None:
     """Submit a job through your node, and follow it. Ctrl-C cancels it."""
-    display.result(fedloom.submit(job, node=node, out=out, listener=display.update))
+    display.result(
+        fedloom.submit(job, node=node, out=out, changes=_changes(changes), listener=display.update)
+    )
 
 
 @app.command()
@@ -155,6 +213,16 @@ def _pairs(given: list[str], flag: str = "--data", like: str = "bank=loans.csv")
     return pairs
 
 
+def _data(given: list[str]) -> str | dict[str, str]:
+    return given[0] if len(given) == 1 and "=" not in given[0] else _pairs(given)
+
+
+def _changes(given: list[str] | None) -> dict[str, object]:
+    from fedloom.inputs import typed
+
+    return {key: typed(text) for key, text in _pairs(given or [], "--set", "rounds=5").items()}
+
+
 def _log_to_terminal() -> None:
     from fedloom_core.runtime.daemon import log_to_standard_error
 
@@ -162,6 +230,8 @@ def _log_to_terminal() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # not under nohup
             signal.signal(number, signal.default_int_handler)  # clean up as for Ctrl-C

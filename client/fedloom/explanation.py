@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fedloom.inputs import JobSource, PathLike, load_job
+from fedloom.inputs import Changes, JobSource, PathLike, load_job
 from fedloom_algorithms.registry import plan
 from fedloom_core.identity.credentials import Credentials
 from fedloom_core.link.steps import Role
@@ -21,9 +21,11 @@ class Explanation:
     needs_independent_coordinator: bool
 
 
-def explain(job: JobSource, *, node: PathLike | None = None) -> Explanation:
+def explain(
+    job: JobSource, *, node: PathLike | None = None, changes: Changes = None
+) -> Explanation:
     """No data is read. With `node`, the job is planned as that party's federation would plan it."""
-    loaded = load_job(job)
+    loaded = load_job(job, changes, with_files=not node)
     circumstances = Circumstances(loaded.natural_submitter, independent_coordinator=True)
     if node:
         independent = Federation.load(Path(node)).coordinator_run_by is None
@@ -41,5 +43,5 @@ def explain(job: JobSource, *, node: PathLike | None = None) -> Explanation:
         leave={
             name: {x.name: x.because for x in needed} for name, needed in asked.items() if needed
         },
-        needs_independent_coordinator=planned.coordinator is not None,
+        needs_independent_coordinator=planned.trusts_coordinator,
     )

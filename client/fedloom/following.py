@@ -21,6 +21,7 @@ class Update:
 
 
 Listener = Callable[[Update], None]
+_MOST_REPEATS = 2  # of one note from different parties; the summary has them all
 
 
 @dataclass
@@ -39,8 +40,9 @@ class Account:
             case "progress" if party == self.submitter:
                 self.say(Update("progress", party, event.progress.stage, event.progress.text))
             case "note":
+                if sum(event.note in told for told in self.notes.values()) < _MOST_REPEATS:
+                    self.say(Update("note", party, "", event.note))
                 self.notes.setdefault(party, []).append(event.note)
-                self.say(Update("note", party, "", event.note))
             case "finished" if event.finished.report:
                 self.reports[party] = json.loads(event.finished.report)
             case "finished":

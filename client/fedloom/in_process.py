@@ -13,7 +13,7 @@ from fedloom_core.runtime.attempt import Attempt
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.runtime.seat import results_folder
 from fedloom_core.spec.names import new_job_id
-from fedloom_core.spec.offer import load_offers
+from fedloom_core.spec.offer import Offers
 from fedloom_core.transport.memory import MemoryNetwork, MemoryTransport
 from fedloom_protos.v1.jobs_pb2 import FAILED, SUCCEEDED, JobStatus
 from fedloom_protos.v1.node_pb2 import Event
@@ -28,9 +28,11 @@ def execute_in_process(
     attempts = {}
     for name in plan.roles:
         folder, party = folders[name], plan.job.parties.get(name)
-        offer = load_offers(folder, {})[party.data] if party else None
+        offers = Offers.load(folder, {}) if party else None
         emit: Callable[[Event], None] = partial(account.add, name) if party else lambda _: None
-        attempts[name] = Attempt(job, plan, Credentials.load(folder), folder, offer, emit)
+        attempts[name] = Attempt(
+            job, plan, Credentials.load(folder), folder, offers, emit, patience=0
+        )
     _run_in_own_loop(attempts, job)
     account.check_success()
     for name in plan.job.parties:

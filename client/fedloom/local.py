@@ -1,6 +1,7 @@
 """A whole federation on this machine: the daemons of a deployment, on a free loopback port."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
@@ -18,22 +19,19 @@ from fedloom.through_nodes import execute
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.spec.names import COORDINATOR
-from fedloom_core.spec.offer import NODE_FILE, Guards, Offer
+from fedloom_core.spec.offer import NODE_FILE, Offers
 
 _START_SECONDS, _STOP_SECONDS = 60, 5
 _LOG = "daemon.log"
 
 
-def found(root: Path, plan: Plan, files: Mapping[str, Path], guards: Guards) -> dict[str, Path]:
-    """Folders for the plan's members, in which each owner offers its file and gives its leave."""
+def found(root: Path, offers: Mapping[str, Offers]) -> dict[str, Path]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    folders = init(root, address=address, parties=list(files))
-    for name, file in files.items():
-        party, leave = plan.job.parties[name], [x.name for x in plan.leaves_from(name)]
-        offer = Offer(path=file.resolve(), id=party.id, leave=leave, guards=guards)
-        offers = {"data": {party.data: offer.model_dump(mode="json", exclude_none=True)}}
-        (folders[name] / NODE_FILE).write_text(tomli_w.dumps(offers), encoding="utf-8")
+    folders = init(root, address=address, parties=list(offers))
+    for name, offered in offers.items():
+        text = tomli_w.dumps(offered.model_dump(mode="json", exclude_none=True))
+        (folders[name] / NODE_FILE).write_text(text, encoding="utf-8")
     return folders
 
 
@@ -43,7 +41,7 @@ def execute_locally(plan: Plan, folders: Mapping[str, Path], account: Account, i
         parties = plan.job.parties
         nodes = {name: stack.enter_context(NodeClient.at(folders[name])) for name in parties}
         try:
-            deadline = time.monotonic() + _START_SECONDS
+            deadline = time.monotonic() + _START_SECONDS + len(nodes)
             for name, node in nodes.items():
                 while not node.is_ready(0.2):
                     if daemons.lost or time.monotonic() > deadline:
@@ -87,12 +85,14 @@ class _Daemons:
 
     def _start(self, name: str) -> None:
         module = "fedloom_coordinator" if name == COORDINATOR else "fedloom_server"
+        cores_each = max((os.cpu_count() or 1) // (len(self._folders) - 1), 1)
         with (self._folders[name] / _LOG).open("wb") as log:
             self._processes[name] = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, self._folders[name]],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
+                env={"OMP_NUM_THREADS": str(cores_each), **os.environ},
                 start_new_session=True,  # Ctrl-C is ours to handle
             )
 

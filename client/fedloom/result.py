@@ -17,6 +17,7 @@ from fedloom_core.store.files import check_format
 
 FORMAT = 1
 SUMMARY = "summary.json"
+_HISTORY = "history.csv"
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Result:
 
     @property
     def job(self) -> str:
-        return str(self.summary["job"])
+        return str(self.summary.get("job", ""))
 
     @property
     def rows(self) -> int:
@@ -39,7 +40,10 @@ class Result:
 
 
 def summarise(account: Account, seconds: float) -> dict[str, Any]:
-    status, own = account.status, account.reports[account.submitter]
+    status, own = account.status, account.reports.get(account.submitter)
+    if not own:
+        cause = f"job {status.id} ended while it was away, so it has no result; run the job again"
+        raise FedloomError(cause, party=account.submitter)
     spec, stages = json.loads(status.spec), own["seconds"]
     return {
         "format": FORMAT,
@@ -87,7 +91,10 @@ def staging(folder: Path) -> Iterator[Path]:
 def publish(scratch: Path, out: Path, summary: dict[str, Any]) -> Result:
     """Files that are in the way, such as an earlier model, move to a folder `earlier.TIME…`."""
     (scratch / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
-    names = [path.relative_to(scratch) for path in sorted(scratch.glob("*/*"))] + [Path(SUMMARY)]
+    for copy in sorted(scratch.glob(f"*/{_HISTORY}")):  # the same for every party
+        copy.replace(scratch / _HISTORY)
+    files = [*sorted(scratch.glob("*/*")), *sorted(filter(Path.is_file, scratch.iterdir()))]
+    names = [path.relative_to(scratch) for path in files]
     if in_the_way := [name for name in names if (out / name).exists()]:
         earlier = Path(tempfile.mkdtemp(dir=out, prefix=time.strftime("earlier.%Y%m%d-%H%M%S.")))
         for name in in_the_way:

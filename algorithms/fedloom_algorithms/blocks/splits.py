@@ -12,7 +12,7 @@ def fingerprints(texts: list[str]) -> Words:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def lots(ids: list[str], seed: int) -> Floats:
+def lots(ids: list[str], seed: int | str) -> Floats:
     """A number in [0, 1) for each id. Rows whose lot is below `validation` are held out."""
     return (fingerprints([f"{seed}:{text}" for text in ids]) >> 11) / 2.0**53
 

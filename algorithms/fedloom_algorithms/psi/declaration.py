@@ -35,7 +35,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     )
 
 
-async def _party(link: "Link", seat: "Seat") -> "Report":
+async def _party(link: "Link", seat: "Seat", _: object) -> "Report":
     from fedloom_algorithms.psi.roles import party
 
     return await party(link, seat)

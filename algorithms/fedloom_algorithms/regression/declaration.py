@@ -6,6 +6,7 @@ from fedloom_algorithms.blocks.declaration import (
     ALIGNMENT_STEPS,
     alignment_disclosures,
     alignment_leaves,
+    refuse_neural_settings,
     vertical_roles,
 )
 from fedloom_algorithms.regression import disclosures, steps
@@ -28,6 +29,7 @@ _UNSUPPORTED = {
 
 
 def plan(job: Job, circumstances: Circumstances) -> Plan:
+    refuse_neural_settings(job)
     roles = vertical_roles(job, _guest(job))
     if job.trained_by:
         return _scoring(job, roles, circumstances.submitter)
@@ -41,7 +43,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     opening = [] if options.descends else [steps.MOVE]
     closing = steps.EPOCH_LOSS if options.descends else steps.DOT_PRODUCTS
 
-    async def party(link: "Link", seat: "Seat") -> "Report":
+    async def party(link: "Link", seat: "Seat", _: object) -> "Report":
         from fedloom_algorithms.regression.guest import guest
         from fedloom_algorithms.regression.host import host
 
@@ -68,6 +70,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         leaves=alignment_leaves(roles) + (disclosures.MINI_BATCHES,) * bool(options.batch_size),
         party=party,
         coordinator=coordinator if coordinated else None,
+        trusts_coordinator=coordinated,
     )
 
 
@@ -115,7 +118,7 @@ def _scoring(job: Job, roles: dict[str, Role], submitter: str) -> Plan:
         cure = f"submit this as {job.labelled[0]}"
         raise FedloomError(f"only the model's guest gets scores; {cure}", party=submitter)
 
-    async def party(link: "Link", seat: "Seat") -> "Report":
+    async def party(link: "Link", seat: "Seat", _: object) -> "Report":
         from fedloom_algorithms.regression import scoring
 
         return await (scoring.guest if link.role is GUEST else scoring.host)(link, seat)

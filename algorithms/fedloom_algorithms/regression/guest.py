@@ -16,7 +16,7 @@ from fedloom_algorithms.regression.training import Split, train
 from fedloom_core.data.encoding import fit_encoding
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.link import Link
-from fedloom_core.runtime.columns import feature_names
+from fedloom_core.runtime.offered import feature_names
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Signal
 from fedloom_protos.v1.regression_pb2 import Terms

@@ -9,7 +9,7 @@ from fedloom_algorithms.regression.scoring import send_scores
 from fedloom_algorithms.regression.steps import CLEARED, TERMS, WIDTH
 from fedloom_algorithms.regression.training import Split, train
 from fedloom_core.link.link import Link
-from fedloom_core.runtime.columns import feature_names
+from fedloom_core.runtime.offered import feature_names
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Count
 

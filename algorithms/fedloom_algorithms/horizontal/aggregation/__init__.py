@@ -1,0 +1,1 @@
+"""Three ways to add up the parties' vectors."""

@@ -1,0 +1,85 @@
+"""What a party's owner gets from a horizontal job."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from fedloom_algorithms.horizontal.learner import Learner
+from fedloom_algorithms.horizontal.progress import Round
+from fedloom_algorithms.nn.architectures import Blueprint
+from fedloom_algorithms.nn.holdings import Holdings
+from fedloom_algorithms.nn.network import Network
+from fedloom_algorithms.nn.schema import Schema
+from fedloom_algorithms.nn.stored import Manifest, save_tensors
+from fedloom_core.arrays import Singles
+from fedloom_core.data.names import fold
+from fedloom_core.data.reader import NoRows
+from fedloom_core.data.writer import write_csv
+from fedloom_core.errors import FedloomError
+from fedloom_core.runtime.seat import Report, Seat
+from fedloom_core.store.files import replacing
+
+SHARED = "shared.safetensors"
+
+
+def tell_what_is_unused(seat: Seat, own: Holdings, schema: Schema, usable_rows: int) -> None:
+    used = {fold(rule.name) for rule in schema.encoding.columns} if schema.encoding else set()
+    if unused := [f"`{name}`" for name in own.train.features if fold(name) not in used]:
+        why = "being constant, different on most rows, or not held by most parties"
+        seat.tell(f"Columns left out, {why}: {', '.join(unused[:20])}.")
+    if not usable_rows:
+        raise NoRows("none of its rows has a class that the others agreed on; check its labels")
+    if lost := len(own.train) + len(own.held_out) - usable_rows:
+        seat.tell(f"Rows whose class the model lacks are left out: {lost:,}.")
+
+
+def without_model(seat: Seat, facts: dict[str, Any]) -> Report:
+    history = facts["history"]
+    with replacing(seat.results / "history.csv") as path:
+        columns = {f.name: [row[f.name] for row in history] for f in fields(Round)}
+        write_csv(
+            path, {n: [v if v is None else f"{v:.7g}" for v in c] for n, c in columns.items()}
+        )
+    told = {"rounds": len(history), "absences": facts["notes"]}
+    if facts["best_round"]:
+        told["best_round"] = facts["best_round"]
+    return Report(rows=facts["rows"], facts=told)
+
+
+def finish(
+    seat: Seat, learner: Learner, blueprint: Blueprint, final: Singles, facts: dict[str, Any]
+) -> Report:
+    network, schema, options = learner.network, learner.network.schema, learner.options
+    learner.sharing.write(final)
+    if learner.adapts or learner.sharing.personal:
+        shared = [
+            name for name in network.module.state_dict() if name not in learner.sharing.personal
+        ]
+        save_tensors(seat.results / SHARED, network.snapshot(shared))
+    learner.adapt()
+    if not network.w.isfinite().all():
+        raise FedloomError("adapting the model to its rows diverged; lower `adapt_rate`")
+    manifest = Manifest(
+        job=seat.job_id,
+        algorithm=learner.algorithm,
+        options=options.model_dump(exclude_defaults=True),
+        party=seat.party,
+        blueprint=blueprint,
+        data=schema,
+    )
+    manifest.save(seat.results, network)
+
+    metrics = {"train": network.measure(learner.train)}
+    if len(learner.held_out):
+        metrics["validation"] = network.measure(learner.held_out)
+    if len(learner.held_out) and options.alone:
+        fresh = Network(blueprint.build(schema.shape, schema.outputs), schema, network.device)
+        fresh.prepare(learner.train.x[:2])
+        called = min(1, (options.parties_per_round or np.inf) / len(seat.job.parties))
+        replace(learner, network=fresh).train_alone(max(round(options.rounds * called), 1))
+        metrics["alone"] = fresh.measure(learner.held_out)
+    report = without_model(seat, facts)
+    classes = {"classes": list(schema.classes)} if schema.classes else {}
+    positive = {"positive_class": schema.classes[1]} if len(schema.classes) == 2 else {}
+    return Report(report.rows, metrics, report.facts | classes | positive)

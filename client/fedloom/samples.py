@@ -1,0 +1,69 @@
+"""The demos' tables and jobs.
+
+The breast cancer diagnoses are clinical, from Wolberg, Street and Mangasarian. The handwritten
+digits are from Alpaydin and Kaynak.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.datasets import load_breast_cancer, load_digits
+
+from fedloom import partitions
+
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Sample:
+    story: str
+    job: dict[str, Any]
+    tables: dict[str, dict[str, Any]]
+
+
+def _table(columns: Columns, rows: Any) -> dict[str, Any]:
+    return {
+        n: c[rows] if c.dtype == float else c[rows].astype(str).tolist() for n, c in columns.items()
+    }
+
+
+def _vertical() -> Sample:
+    data = load_breast_cancer()
+    columns = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
+    ids = np.array([f"P{row:04d}" for row in range(len(data.target))])
+    own = ["mean texture", "mean smoothness", "mean symmetry", "mean fractal dimension"]
+    clinic = {"patient": ids, "diagnosis": data.target_names[data.target]} | {
+        c: columns[c] for c in own
+    }
+    lab = {"sample": ids} | {c: values for c, values in columns.items() if c.startswith("worst")}
+    parties = {
+        "clinic": {"data": "clinic.csv", "id": "patient", "label": "diagnosis"},
+        "lab": {"data": "lab.csv", "id": "sample"},
+    }
+    return Sample(
+        "a clinic has diagnoses and 4 measurements; a lab has 10 more, for most of its patients",
+        {"algorithm": "logistic", "parties": parties},
+        # Each lacks some of the other's patients, and their orders differ.
+        {"clinic": _table(clinic, slice(20, None)), "lab": _table(lab, slice(-21, None, -1))},
+    )
+
+
+def _digits() -> Columns:
+    data = load_digits()
+    return {"digit": data.target} | dict(zip(data.feature_names, data.data.T, strict=True))
+
+
+def _horizontal() -> Sample:
+    digits = _digits()
+    owners = partitions.dirichlet(digits["digit"], 4, 1.0, np.random.default_rng(0))
+    return Sample(
+        "four post offices have each read a few hundred handwritten digits, in different mixes",
+        {"algorithm": "fedavg", "parties": {"office": {"data": "office-*.csv", "label": "digit"}}},
+        {f"office-{k + 1}": _table(digits, owners == k) for k in range(4)},
+    )
+
+
+SAMPLES: dict[str, Callable[[], Sample]] = {"vertical": _vertical, "horizontal": _horizontal}
