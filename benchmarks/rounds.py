@@ -52,7 +52,8 @@ def beside_flower(size: int) -> None:
     )
     print(
         f"plain, {size:,}: {seconds:.3f} s and {memory:.0f} MiB; Flower {theirs:.3f} s and "
-        f"{their_memory:.0f} MiB: {theirs / seconds:.2f}× as fast, {memory / their_memory:.2f} of the memory"
+        f"{their_memory:.0f} MiB: {theirs / seconds:.2f}× as fast, "
+        f"{memory / their_memory:.2f} of the memory"
     )
 
 

@@ -6,9 +6,8 @@ from collections.abc import AsyncIterator, Callable, Collection
 import grpc
 
 from fedloom_core.transport.channels import Context, caller, check_version
-from fedloom_core.transport.relayed import WINDOW_BYTES, weight
+from fedloom_core.transport.relayed import METHOD, SERVICE, WINDOW_BYTES, Packet
 from fedloom_protos.v1.relay_pb2 import Frame, Join
-from fedloom_protos.v1.relay_pb2_grpc import RelayServicer
 
 # The members of a running attempt, by job and attempt; none for any other.
 Roster = Callable[[str, int], Collection[str]]
@@ -18,37 +17,45 @@ class _Line:
     """Frames on their way to one worker. One that falls far behind is cut off, and reconnects."""
 
     def __init__(self, capacity: int) -> None:
-        self._frames: asyncio.Queue[tuple[Frame, int] | None] = asyncio.Queue()
+        self._frames: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._room, self._open = capacity, True
 
-    def put(self, frame: Frame) -> None:
-        size = weight(frame)
-        if size > self._room:
+    def put(self, encoded: bytes) -> None:
+        if len(encoded) > self._room:
             self.hang_up()
         elif self._open:
-            self._room -= size
-            self._frames.put_nowait((frame, size))
+            self._room -= len(encoded)
+            self._frames.put_nowait(encoded)
+
+    def tell(self, frame: Frame) -> None:
+        self.put(frame.SerializeToString())
 
     def hang_up(self) -> None:
         if self._open:
             self._open = False
             self._frames.put_nowait(None)
 
-    async def frames(self) -> AsyncIterator[Frame]:
-        while entry := await self._frames.get():
-            self._room += entry[1]
-            yield entry[0]
+    async def frames(self) -> AsyncIterator[bytes]:
+        while encoded := await self._frames.get():
+            self._room += len(encoded)
+            yield encoded
 
 
-class Relay(RelayServicer):
+class Relay:
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._attempts: dict[tuple[str, int], dict[str, _Line]] = {}
 
-    async def Exchange(
-        self, frames: AsyncIterator[Frame], context: Context
-    ) -> AsyncIterator[Frame]:
-        name, join = caller(context), (await anext(frames, Frame())).join
+    def add_to(self, server: grpc.aio.Server) -> None:
+        handlers: dict[str, grpc.RpcMethodHandler[Packet, bytes]] = {
+            METHOD: grpc.stream_stream_rpc_method_handler(self._exchange, Packet.parse)
+        }
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, handlers)])
+
+    async def _exchange(
+        self, frames: AsyncIterator[Packet], context: Context
+    ) -> AsyncIterator[bytes]:
+        name, join = caller(context), (await anext(frames, Packet.parse(b""))).frame.join
         await check_version(context, join.wire_version)
         members = self._roster(join.job, join.attempt)
         if name not in members:
@@ -68,7 +75,7 @@ class Relay(RelayServicer):
             if lines.get(name) is line:
                 del lines[name]
                 for other in lines.values():
-                    other.put(Frame(unreachable=name))
+                    other.tell(Frame(unreachable=name))
                 if not lines:
                     del self._attempts[join.job, join.attempt]
 
@@ -76,19 +83,19 @@ class Relay(RelayServicer):
 def _connect(lines: dict[str, _Line], name: str, line: _Line) -> _Line:
     if earlier := lines.pop(name, None):
         earlier.hang_up()
-    line.put(Frame(reachable=name))
+    line.tell(Frame(reachable=name))
     for peer, other in lines.items():
-        other.put(Frame(reachable=name))
-        line.put(Frame(reachable=peer))
+        other.tell(Frame(reachable=name))
+        line.tell(Frame(reachable=peer))
     lines[name] = line
     return line
 
 
 async def _forward(
-    frames: AsyncIterator[Frame], name: str, join: Join, lines: dict[str, _Line]
+    frames: AsyncIterator[Packet], name: str, join: Join, lines: dict[str, _Line]
 ) -> bool:
     """False as soon as a frame is not the caller's to send."""
-    async for frame in frames:
+    async for frame, encoded in frames:
         if frame.HasField("acknowledgement"):
             sender, receiver = frame.acknowledgement.sender, frame.acknowledgement.receiver
         else:
@@ -99,5 +106,5 @@ async def _forward(
         if sender != name:
             return False
         if line := lines.get(receiver):
-            line.put(frame)
+            line.put(encoded)
     return True

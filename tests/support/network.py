@@ -15,7 +15,6 @@ from fedloom_core.transport.channels import dial, listen
 from fedloom_core.transport.memory import MemoryNetwork, MemoryTransport
 from fedloom_core.transport.relayed import RelayedTransport
 from fedloom_protos.v1.jobs_pb2 import JobStatus
-from fedloom_protos.v1.relay_pb2_grpc import add_RelayServicer_to_server
 
 ROLES = {"bank": GUEST, "shop": HOST, "telco": HOST}
 JOB = JobStatus(id="job", attempt=1, spec="{}", submitter="bank")
@@ -46,7 +45,7 @@ class Network:
     async def start_relay(self):
         self.server = listen(self.address, self.authority.issue("coordinator"))
         roster = lambda job, attempt: self.roles if (job, attempt) == ("job", 1) else []  # noqa: E731
-        add_RelayServicer_to_server(Relay(roster), self.server)
+        Relay(roster).add_to(self.server)
         await self.server.start()
 
     def transport(self, name, credentials=None):

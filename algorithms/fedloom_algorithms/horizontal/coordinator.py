@@ -10,10 +10,12 @@ import json
 import random
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fedloom_algorithms.horizontal import agreement, steps
-from fedloom_algorithms.horizontal.aggregation import hidden, visible
+from fedloom_algorithms.horizontal.aggregation import visible
 from fedloom_algorithms.horizontal.options import Options
 from fedloom_algorithms.horizontal.progress import Progress, Round
 from fedloom_algorithms.horizontal.roll import Roll
@@ -27,6 +29,9 @@ from fedloom_core.link.link import Link
 from fedloom_core.link.meeting import Meeting
 from fedloom_core.link.vectors import send_vector
 from fedloom_protos.v1.horizontal_pb2 import Description, Excuse, Layout
+
+if TYPE_CHECKING:
+    from fedloom_algorithms.horizontal.aggregation import hidden
 
 _MOST_FAILURES = 3  # rounds in a row
 
@@ -64,12 +69,13 @@ class Rounds:
     options: Options
     layout: Layout
 
-    def __post_init__(self) -> None:
-        self._keeper: visible.Keeper | hidden.Keeper
-        if self.options.aggregation == "paillier":
-            self._keeper = hidden.Keeper(self.options, self.layout, self.folder)
-        else:
-            self._keeper = visible.Keeper(self.options, self.layout)
+    @cached_property
+    def _keeper(self) -> "visible.Keeper | hidden.Keeper":
+        if self.options.aggregation != "paillier":
+            return visible.Keeper(self.options, self.layout)
+        from fedloom_algorithms.horizontal.aggregation import hidden  # it loads the kernel
+
+        return hidden.Keeper(self.options, self.layout, self.folder)
 
     async def train(self, progress: Progress) -> None:
         options, failures, patience = self.options, 0, self.options.patience or 0

@@ -16,6 +16,7 @@ from fedloom_core.arrays import Singles
 
 _ADAPT_STEPS = {"fedper": 20, "per-fedavg": 5}
 _GENERATED_BATCH = 32
+_GENERATOR_DECAY = 0.98  # each round, as in the authors' code
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Learner:
     def first_weights(self, parties: int) -> Singles:
         return self._vector(None, Tally(1 / parties, 0, 0, 0, 0))
 
-    def round(self, start: Singles, generator: Singles, parties: int, trains: bool) -> Singles:
+    def round(self, start: Singles, generator: Singles, parties: int, number: int) -> Singles:
         options, rows = self.options, self.network.schema.rows
         self.sharing.write(start)
         if self.algorithm == "per-fedavg" and len(self.held_out):
@@ -47,9 +48,9 @@ class Learner:
         loss, right = self.network.validate(self.held_out)
         if self.algorithm == "per-fedavg":
             self.sharing.write(start)
-        steps = options.local_steps(len(self.train)) * trains
+        steps = options.local_steps(len(self.train)) * (number <= options.rounds)
         mean = self.network.descend(
-            self._gradient(generator), steps, options.learning_rate, options.clip
+            self._gradient(generator, number), steps, options.learning_rate, options.clip
         )
         share = 1 / parties if self.algorithm == "per-fedavg" else len(self.train) / rows
         validated = (figure / rows for figure in (len(self.held_out), loss, right))
@@ -81,7 +82,7 @@ class Learner:
     def _alpha(self) -> float:
         return self.options.adapt_rate or self.options.learning_rate
 
-    def _gradient(self, generator: Singles) -> Gradient:
+    def _gradient(self, generator: Singles, number: int) -> Gradient:
         network, options = self.network, self.options
         batches = network.batches(self.train, options.batch_size)
         gradient = network.on(batches)
@@ -90,10 +91,11 @@ class Learner:
             gradient = partial(per_fedavg.meta_gradient, network, batches, *settings)
         elif len(generator):
             generated = fedgen.generated_loss(network, generator, _GENERATED_BATCH)
+            weight = options.generator_weight * _GENERATOR_DECAY**number
 
             def gradient() -> tuple[Tensor, Tensor]:
                 loss = network.loss(next(batches))
-                return loss, network.gradient(loss + options.generator_weight * generated())
+                return loss, network.gradient(loss + weight * generated())
 
         return _proximal(gradient, network, options.proximal) if options.proximal else gradient
 

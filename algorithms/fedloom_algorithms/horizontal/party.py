@@ -5,12 +5,13 @@ import contextlib
 import json
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import torch
 
 from fedloom_algorithms.horizontal import agreement, results, steps
-from fedloom_algorithms.horizontal.aggregation import hidden, visible
+from fedloom_algorithms.horizontal.aggregation import visible
 from fedloom_algorithms.horizontal.aggregation.masking import Ledger
 from fedloom_algorithms.horizontal.learner import Learner
 from fedloom_algorithms.horizontal.options import Options
@@ -32,7 +33,10 @@ from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Signal
 from fedloom_protos.v1.horizontal_pb2 import Description, Excuse
 
-Contributor = visible.Contributor | hidden.Contributor
+if TYPE_CHECKING:
+    from fedloom_algorithms.horizontal.aggregation import hidden
+
+Contributor: TypeAlias = "visible.Contributor | hidden.Contributor"
 _PERSONAL = "personal.safetensors"
 
 
@@ -121,6 +125,8 @@ async def _join(
 
 def _contributor(learner: Learner, seat: Seat, ledger: Ledger) -> Contributor:
     if learner.options.aggregation == "paillier":
+        from fedloom_algorithms.horizontal.aggregation import hidden  # it loads the kernel
+
         return hidden.Contributor(learner.options, learner.sharing.layout, seat.state)
     return visible.Contributor(learner.options, learner.sharing.layout, ledger)
 
@@ -133,7 +139,7 @@ async def _round(link: Link, seat: Seat, learner: Learner, contributor: Contribu
         start, generator = await contributor.model(link), np.zeros(0, np.float32)
         if learner.algorithm == "fedgen":
             generator = from_tensor(await link.recv(steps.GENERATOR), np.float32)
-        work = partial(learner.round, start, generator, parties, number <= learner.options.rounds)
+        work = partial(learner.round, start, generator, parties, number)
     seed = f"{learner.options.seed} {seat.name} {number}"
     vector = await compute(seed, partial(_checked, work, seat, learner))
     await link.send(steps.EXCUSE, Excuse(reason=vector if isinstance(vector, str) else ""))

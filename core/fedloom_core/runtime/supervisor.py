@@ -21,7 +21,6 @@ _FROZEN_SECONDS = 50  # a worker's own thread beats every second, however busy i
 _TUNING = {
     "OPENBLAS_NUM_THREADS": "1",  # idle BLAS threads spin on the cores that the kernel needs
     "OMP_WAIT_POLICY": "PASSIVE",  # and so do torch's
-    "MALLOC_ARENA_MAX": "1",  # or each thread keeps its own heap of freed vectors
 }
 
 

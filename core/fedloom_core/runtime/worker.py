@@ -14,6 +14,7 @@ from pathlib import Path
 
 from fedloom_core.identity.credentials import Credentials
 from fedloom_core.runtime.attempt import Attempt, failed
+from fedloom_core.runtime.heap import tune_heap
 from fedloom_core.runtime.plan import Circumstances, Planner
 from fedloom_core.runtime.supervisor import LENGTH_BYTES, framed
 from fedloom_core.spec.federation import Federation
@@ -26,6 +27,7 @@ from fedloom_protos.v1.node_pb2 import Assignment, Event
 
 
 def work(planner: Planner) -> None:
+    tune_heap()
     emit = _take_standard_output()
     length = int.from_bytes(sys.stdin.buffer.read(LENGTH_BYTES))
     assignment = Assignment.FromString(sys.stdin.buffer.read(length))

@@ -16,12 +16,15 @@ WIRE_VERSION = 1
 _LONGEST_REFUSAL = 600
 Context = grpc.aio.ServicerContext[Any, Any]
 
-# Pings keep proxies from dropping an idle connection, and find one that stopped forwarding.
-_KEEPALIVE = [
+_TUNING = [
+    # Pings keep proxies from dropping an idle connection, and find one that stopped forwarding.
     ("grpc.keepalive_time_ms", 10_000),
     ("grpc.keepalive_timeout_ms", 10_000),
     ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
+    # A chunk goes as one frame, and does not wait for the window to grow.
+    ("grpc.http2.max_frame_size", 2 << 20),
+    ("grpc.http2.lookahead_bytes", 8 << 20),
 ]
 
 
@@ -33,7 +36,7 @@ def dial(address: str, credentials: Credentials) -> grpc.aio.Channel:
         certificate_pem(credentials.certificate),
     )
     options: list[tuple[str, Any]] = [
-        *_KEEPALIVE,
+        *_TUNING,
         ("grpc.ssl_target_name_override", COORDINATOR),
         ("grpc.initial_reconnect_backoff_ms", 100),
         ("grpc.max_reconnect_backoff_ms", 2000),
@@ -51,7 +54,7 @@ def listen(address: str, credentials: Credentials) -> grpc.aio.Server:
         require_client_auth=True,
     )
     options = [
-        *_KEEPALIVE,
+        *_TUNING,
         ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
         ("grpc.so_reuseport", 0),  # or two daemons would share a port in silence
     ]

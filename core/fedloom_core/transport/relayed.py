@@ -11,6 +11,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import grpc
 
@@ -18,21 +19,28 @@ from fedloom_core.errors import FedloomError, Interruption
 from fedloom_core.transport.channels import WIRE_VERSION, is_refusal
 from fedloom_protos.v1.jobs_pb2 import JobStatus
 from fedloom_protos.v1.relay_pb2 import Acknowledgement, Envelope, Frame, Join, Numbered
-from fedloom_protos.v1.relay_pb2_grpc import RelayStub
 
 WINDOW_BYTES = 16 << 20  # unacknowledged, to one receiver
+SERVICE, METHOD = "fedloom.v1.Relay", "Exchange"
 _RETRY_SECONDS = 0.2
 
 
-def weight(frame: Frame) -> int:
-    return len(frame.numbered.envelope.chunk) + 256
+class Packet(NamedTuple):
+    """A frame with its encoding, so that it is neither copied to be measured nor encoded again."""
+
+    frame: Frame
+    encoded: bytes
+
+    @classmethod
+    def parse(cls, encoded: bytes) -> "Packet":
+        return cls(Frame.FromString(encoded), encoded)
 
 
 @dataclass
 class _Peer:
     life: int
     sent: int = 0
-    unacknowledged: deque[tuple[Frame, int]] = field(default_factory=deque)
+    unacknowledged: deque[bytes] = field(default_factory=deque)
     bytes_out: int = 0
     received: int = 0
     bytes_in: int = 0  # since our last acknowledgement
@@ -49,13 +57,15 @@ class RelayedTransport:
         patience: float,
         life: int | None = 0,
     ) -> None:
-        self._stub, self._name, self._patience = RelayStub(channel), name, patience
+        self._exchange: grpc.aio.StreamStreamMultiCallable[bytes, Packet]
+        self._exchange = channel.stream_stream(f"/{SERVICE}/{METHOD}", None, Packet.parse)
+        self._name, self._patience = name, patience
         self._join = Join(wire_version=WIRE_VERSION, job=job.id, attempt=job.attempt)
         self._peers: dict[str, _Peer] = defaultdict(lambda: _Peer(life or 0))
         self._is_hub, self._started = life is None, time.monotonic()
         self._reachable: set[str] = set()
         self._lost_at: dict[str, float] = {}
-        self._outgoing: asyncio.Queue[Frame] = asyncio.Queue()
+        self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
         self._incoming: deque[Envelope] = deque()
         self._changed = asyncio.Event()
         self._connection = asyncio.create_task(self._stay_connected())
@@ -67,13 +77,13 @@ class RelayedTransport:
             await self._wait()
         if peer.life != life:
             return
-        frame = Frame(numbered=Numbered(number=peer.sent, envelope=envelope))
-        size = weight(frame)
+        frame = Frame(numbered=Numbered(number=peer.sent))
+        frame.numbered.envelope.CopyFrom(envelope)
+        peer.unacknowledged.append(encoded := frame.SerializeToString())
         peer.sent += 1
-        peer.bytes_out += size
-        peer.unacknowledged.append((frame, size))
+        peer.bytes_out += len(encoded)
         if receiver in self._reachable:
-            self._outgoing.put_nowait(frame)
+            self._outgoing.put_nowait(encoded)
 
     async def get(self) -> Envelope:
         while not self._incoming:
@@ -105,11 +115,11 @@ class RelayedTransport:
             for name in list(self._reachable):
                 self._lose(name)
             heard = False
-            call = self._stub.Exchange(self._frames(self._outgoing))
+            call = self._exchange(self._frames(self._outgoing))
             try:
-                async for frame in call:
+                async for packet in call:
                     heard = True
-                    self._handle(frame)
+                    self._handle(packet.frame, len(packet.encoded))
             except grpc.aio.AioRpcError as error:
                 if is_refusal(error):
                     raise FedloomError(error.details() or "the relay refused") from None
@@ -123,15 +133,15 @@ class RelayedTransport:
             "check it and the network, then submit the job again"
         )
 
-    async def _frames(self, outgoing: asyncio.Queue[Frame]) -> AsyncIterator[Frame]:
-        yield Frame(join=self._join)
+    async def _frames(self, outgoing: asyncio.Queue[bytes]) -> AsyncIterator[bytes]:
+        yield Frame(join=self._join).SerializeToString()
         while True:
             yield await outgoing.get()
 
-    def _handle(self, frame: Frame) -> None:
+    def _handle(self, frame: Frame, size: int) -> None:
         match frame.WhichOneof("kind"):
             case "numbered":
-                self._receive(frame)
+                self._receive(frame, size)
             case "acknowledgement":
                 self._forget(frame.acknowledgement)
             case "reachable" if frame.reachable != self._name:
@@ -140,7 +150,7 @@ class RelayedTransport:
                 self._lose(frame.unreachable)
         self._changed.set()
 
-    def _receive(self, frame: Frame) -> None:
+    def _receive(self, frame: Frame, size: int) -> None:
         header, number = frame.numbered.envelope.header, frame.numbered.number
         sender, peer = header.sender, self._peers[header.sender]
         if self._is_hub and header.life != peer.life and number == 0:
@@ -148,7 +158,7 @@ class RelayedTransport:
         if (header.life, number) == (peer.life, peer.received):
             self._incoming.append(frame.numbered.envelope)
             peer.received += 1
-            peer.bytes_in += weight(frame)
+            peer.bytes_in += size
             if peer.bytes_in >= WINDOW_BYTES // 4:
                 self._acknowledge(sender)
 
@@ -158,14 +168,14 @@ class RelayedTransport:
         message = Acknowledgement(
             sender=self._name, receiver=sender, received=peer.received, life=peer.life
         )
-        self._outgoing.put_nowait(Frame(acknowledgement=message))
+        self._outgoing.put_nowait(Frame(acknowledgement=message).SerializeToString())
 
     def _forget(self, acknowledgement: Acknowledgement) -> None:
         peer = self._peers[acknowledgement.sender]
         if acknowledgement.life != peer.life:
             return
         while len(peer.unacknowledged) > max(peer.sent - acknowledgement.received, 0):
-            peer.bytes_out -= peer.unacknowledged.popleft()[1]
+            peer.bytes_out -= len(peer.unacknowledged.popleft())
 
     def _lose(self, name: str) -> None:
         self._reachable.discard(name)
@@ -174,5 +184,5 @@ class RelayedTransport:
     def _resend(self, name: str) -> None:
         self._reachable.add(name)
         self._acknowledge(name)
-        for frame, _ in self._peers[name].unacknowledged:
-            self._outgoing.put_nowait(frame)
+        for encoded in self._peers[name].unacknowledged:
+            self._outgoing.put_nowait(encoded)
