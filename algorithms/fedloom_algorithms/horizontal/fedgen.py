@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from fedloom_algorithms.nn.adam import Adam
 from fedloom_algorithms.nn.network import Batch, Network
 from fedloom_algorithms.nn.schema import Schema
 from fedloom_core.arrays import Singles
@@ -44,16 +45,14 @@ def train_generator(weights: Singles, model: Singles, layout: Layout, schema: Sc
     generator, size = Generator(weights, layout.latent, schema), schema.outputs * layout.latent
     head = torch.tensor(model[layout.head_at : layout.head_at + size + schema.outputs])
     weight, bias = head[:size].view(schema.outputs, -1), head[size:]
-    optimiser = torch.optim.Adam(generator.parameters(), _RATE, fused=True)
+    optimiser = Adam(generator.parameters())
     for _ in range(_STEPS):
         z, y, noise = generator.draw(_BATCH)
         apart = (z[:, None] - z).abs().mean(2) * (noise[:, None] - noise).square().mean(2)
         loss = (
             functional.cross_entropy(functional.linear(z, weight, bias), y) + (-apart.mean()).exp()
         )
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
+        optimiser.step(loss, _RATE)
     return parameters_to_vector(generator.parameters()).detach().numpy()
 
 
