@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check generate peers benchmark
+.PHONY: demo test check generate peers benchmark papers
 
 demo: .venv/.product
 	$(BIN)/fedloom demo
@@ -27,6 +27,11 @@ peers:
 benchmark: .venv/.development
 	$(BIN)/python benchmarks/paillier.py
 	$(BIN)/python benchmarks/regression.py
+	$(BIN)/python benchmarks/rounds.py
+
+papers: .venv/.development
+	$(BIN)/python benchmarks/fedgen.py
+	$(BIN)/python benchmarks/personalisation.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

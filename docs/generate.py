@@ -11,12 +11,17 @@ from fedloom_core.spec.job import Job
 DOCS = Path(__file__).parent
 MARKER = "<!-- docs/generate.py writes all that follows. -->\n"
 VERTICAL = {"bank": {"data": "", "label": "y"}, "telco": {"data": ""}}
+HORIZONTAL = {name: {"data": ""} for name in ("north", "south", "west")}
 PAGES = {
     "choosing-a-protocol.md": [
         ("logistic", VERTICAL, {"protocol": "exact"}),
         ("linear", VERTICAL, {"protocol": "exact"}),
         ("logistic", VERTICAL, {"protocol": "coordinated"}),
         ("logistic", VERTICAL, {"protocol": "two-party"}),
+    ],
+    "horizontal.md": [
+        ("fedavg", HORIZONTAL, {"aggregation": "masked"}),
+        ("fedavg", HORIZONTAL, {"aggregation": "paillier"}),
     ],
 }
 
