@@ -32,6 +32,8 @@ benchmark: .venv/.development
 papers: .venv/.development
 	$(BIN)/python benchmarks/fedgen.py
 	$(BIN)/python benchmarks/personalisation.py
+	$(BIN)/python benchmarks/pvfed.py
+	$(BIN)/python benchmarks/transfer.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

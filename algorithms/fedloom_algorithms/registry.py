@@ -1,11 +1,16 @@
 """Every algorithm, by the name that job files use. Each is imported when it is first needed."""
 
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Circumstances, Plan, Planner
 from fedloom_core.spec.job import Job
 from fedloom_core.spec.settings import suggest
+
+if TYPE_CHECKING:
+    from fedloom_algorithms.nn.offline import Scorer
 
 # The folder whose `declaration.plan` plans the job.
 ALGORITHMS = {
@@ -17,6 +22,8 @@ ALGORITHMS = {
     "fedper": "horizontal",
     "per-fedavg": "horizontal",
     "fedgen": "horizontal",
+    "pvfed": "pvfed",
+    "transfer": "transfer",
 }
 
 
@@ -31,3 +38,12 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         )
     planner: Planner = import_module(f"{__package__}.{ALGORITHMS[job.algorithm]}.declaration").plan
     return planner(job, circumstances)
+
+
+def offline_scorer(folder: Path) -> "Scorer":
+    """For a stored network."""
+    import_module(f"{__package__}.nn.settings").require_torch()
+    manifest = import_module(f"{__package__}.nn.stored").Manifest.load(folder)
+    home = "pvfed" if manifest.algorithm == "pvfed" else "nn"
+    scorer: Scorer = import_module(f"{__package__}.{home}.offline").scorer(folder, manifest)
+    return scorer

@@ -34,7 +34,7 @@ InProcess = Annotated[bool, Option("--in-process", help="Run all roles in this p
 
 @app.command()
 def demo(
-    kind: Annotated[str, Argument(help="vertical or horizontal.")] = "vertical",
+    kind: Annotated[str, Argument(help="vertical, horizontal, pvfed or transfer.")] = "vertical",
     out: Out = Path("fedloom-demo"),
     protocol: Annotated[str | None, Option(help="exact, coordinated or two-party.")] = None,
 ) -> None:

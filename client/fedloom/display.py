@@ -52,7 +52,8 @@ def result(done: "Result") -> None:
     if len(done.metrics) > 1:
         _out.print(Padding(_by_party(done.metrics), (1, 0), expand=False))
     elif done.metrics:
-        _out.print(Padding(_by_metric(*next(iter(done.metrics.items()))), (1, 0), expand=False))
+        table = _by_metric(*next(iter(done.metrics.items())), summary["algorithm"])
+        _out.print(Padding(table, (1, 0), expand=False))
     if done.job:
         seconds, megabytes = sum(summary["seconds"].values()), sum(summary["bytes"].values()) / 1e6
         say(f"Job {done.job} took {seconds:.1f} s and sent {megabytes:,.1f} MB.")
@@ -65,6 +66,8 @@ def result(done: "Result") -> None:
 
 def _headline(done: "Result") -> str:
     summary, rows = done.summary, f"{done.rows:,} rows"
+    if summary["algorithm"] == "pvfed":
+        return f"{done.rows:,} ids matched; {summary['rounds']} rounds"
     if "rounds" in summary:
         kept = f"; the model is round {summary['best_round']}'s" if "best_round" in summary else ""
         what = f", {len(summary['classes'])} classes" if "classes" in summary else ""
@@ -79,17 +82,23 @@ def _headline(done: "Result") -> str:
     return f"{rows} matched"
 
 
-def _compared(party: str, metrics: Metrics) -> tuple[str, dict[str, dict[str, float]]]:
+def _compared(
+    party: str, metrics: Metrics, algorithm: str = ""
+) -> tuple[str, dict[str, dict[str, float]]]:
     """What the figures are of, and the figures under each heading."""
     if "validation" not in metrics:
         return "training rows", {"": metrics["train"]} if "train" in metrics else {}
     first = "together" if "alone" in metrics else "own model"
     headings = {"validation": first, "alone": f"{party} alone".strip(), "shared": "unadapted"}
+    if "pvfed" in metrics:
+        headings = {"pvfed": "with pvFed", "alone": "alone", "validation": "kept"}
+    if algorithm == "transfer":
+        headings = {"validation": "the target's model", "alone": f"{party}'s, on its own columns"}
     return "validation", {headings[split]: metrics[split] for split in headings if split in metrics}
 
 
-def _by_metric(party: str, metrics: Metrics) -> Table:
-    title, columns = _compared(party, metrics)
+def _by_metric(party: str, metrics: Metrics, algorithm: str) -> Table:
+    title, columns = _compared(party, metrics, algorithm)
     table = _table(title, list(columns))
     for name in next(iter(columns.values()), {}):
         table.add_row(_METRICS.get(name, name), *(f"{c[name]:,.4f}" for c in columns.values()))

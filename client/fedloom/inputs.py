@@ -30,7 +30,20 @@ def load_job(source: JobSource, changes: Changes = None, with_files: bool = Fals
         _change(settings, name, value)
     if with_files and isinstance(settings.get("parties"), Mapping):
         settings["parties"] = _expanded(settings["parties"], base_folder(source))
-    return Job.parse(settings, str(source) if is_file else "the job")
+    job = Job.parse(settings, str(source) if is_file else "the job")
+    is_unlabelled_transfer = with_files and job.algorithm == "transfer" and not job.labelled
+    return _with_arrays_labels(job, base_folder(source)) if is_unlabelled_transfer else job
+
+
+def _with_arrays_labels(job: Job, base: Path) -> Job:
+    """Arrays need not name their labels, but who has them decides the roles."""
+    from fedloom_core.data.npz import label_array
+
+    parties = {
+        name: party.model_copy(update={"label": label_array(base / Path(party.data).expanduser())})
+        for name, party in job.parties.items()
+    }
+    return job.model_copy(update={"parties": parties})
 
 
 def typed(text: str) -> object:

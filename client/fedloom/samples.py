@@ -66,4 +66,53 @@ def _horizontal() -> Sample:
     )
 
 
-SAMPLES: dict[str, Callable[[], Sample]] = {"vertical": _vertical, "horizontal": _horizontal}
+def _halves() -> tuple[Columns, Columns, NDArray[Any]]:
+    """Each image's top and bottom, with its id; and its digit."""
+    (_, digit), *pixels = _digits().items()
+    ids = {"id": np.array([f"D{row:04d}" for row in range(len(digit))])}
+    return ids | dict(pixels[:32]), ids | dict(pixels[32:]), digit
+
+
+def _pvfed() -> Sample:
+    top, bottom, digit = _halves()
+    parties = {
+        "top": {"data": "top.csv", "label": "digit"},
+        "bottom": {"data": "bottom.csv", "label": "parity"},
+    }
+    return Sample(
+        "one party names each digit from its top; the other tells odd from even by its bottom",
+        {"algorithm": "pvfed", "parties": parties},
+        {
+            "top": _table(top | {"digit": digit}, slice(20, None)),
+            "bottom": _table(bottom | {"parity": _parity(digit)}, slice(-21, None, -1)),
+        },
+    )
+
+
+def _transfer() -> Sample:
+    top, bottom, digit = _halves()
+    parties = {
+        "source": {"data": "source.csv", "label": "parity"},
+        "target": {"data": "target.csv"},
+    }
+    return Sample(
+        "the source has the tops of 1,200 digits, and knows which are odd; the target has only the "
+        "bottoms of 1,200, half of them the same",
+        {"algorithm": "transfer", "parties": parties},
+        {
+            "source": _table(top | {"parity": _parity(digit)}, slice(1200)),
+            "target": _table(bottom, slice(-1200, None)),
+        },
+    )
+
+
+def _parity(digit: NDArray[Any]) -> NDArray[Any]:
+    return np.where(digit % 2, "odd", "even")
+
+
+SAMPLES: dict[str, Callable[[], Sample]] = {
+    "vertical": _vertical,
+    "horizontal": _horizontal,
+    "pvfed": _pvfed,
+    "transfer": _transfer,
+}

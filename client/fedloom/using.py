@@ -12,6 +12,7 @@ from fedloom.ownership import offer_of
 from fedloom.result import FORMAT, Result, publish, staging, summarise, trained_job
 from fedloom.running import run_here, run_through
 from fedloom_algorithms.nn.settings import require_torch
+from fedloom_algorithms.registry import offline_scorer
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import results_folder
 from fedloom_core.spec.job import Job
@@ -42,10 +43,8 @@ def predict(
     network = _own_network(Path(model), node, given)
     with staging(target.parent) as scratch:
         if network:
-            require_torch()
-            from fedloom_algorithms.nn import offline
-
-            rows = offline.predict(network, _offer(given, node), scores := scratch / "scores.csv")
+            scores = scratch / "scores.csv"
+            rows = offline_scorer(network).predict(_offer(given, node), scores)
             summary = _summary("predict", rows, started)
         else:
             job = _scoring_job(Path(model), node, given)

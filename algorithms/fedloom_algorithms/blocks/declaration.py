@@ -24,6 +24,12 @@ PAIRWISE_MATCHES = Leave(
     HOST,
     "with several hosts, the guest learns which of its ids each single host has",
 )
+SIMILAR_ROWS = Leave(
+    "similar-rows",
+    GUEST,
+    "a host has trained before on nearly the same rows, and those trainings together with this "
+    "one could show it the labels",
+)
 
 
 def vertical_roles(job: Job, guest: str) -> dict[str, Role]:

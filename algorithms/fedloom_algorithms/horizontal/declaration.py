@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from fedloom_algorithms.horizontal import steps as s
 from fedloom_algorithms.horizontal.options import Options
-from fedloom_algorithms.nn.settings import ModelSettings, require_torch
+from fedloom_algorithms.nn.settings import ModelSettings, refuse_scoring_job, require_torch
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.steps import COORDINATOR, PEER, Step
 from fedloom_core.runtime.plan import Circumstances, Disclosure, Leave, OpenHouse, Plan
@@ -73,8 +73,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
 
 def _check(job: Job, options: Options, circumstances: Circumstances) -> None:
     cure = 'use aggregation = "masked"'
-    if job.trained_by:
-        raise FedloomError("a network scores on its own; run `fedloom predict` on its folder")
+    refuse_scoring_job(job)
     if options.aggregation == "paillier" and job.algorithm == "fedgen":
         raise FedloomError(
             f"FedGen's coordinator must see the model, which `paillier` hides; {cure}"

@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from fedloom_algorithms.blocks import splits
 from fedloom_algorithms.horizontal.declaration import TITLES
 from fedloom_algorithms.horizontal.learner import Learner
 from fedloom_algorithms.horizontal.options import Options
 from fedloom_algorithms.horizontal.results import SHARED
 from fedloom_algorithms.nn.form import Form
-from fedloom_algorithms.nn.network import Network
+from fedloom_algorithms.nn.holdings import divide
 from fedloom_algorithms.nn.stored import WEIGHTS, Manifest, load_tensors, save_tensors
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import Report
@@ -33,15 +31,13 @@ def adapt(
         raise FedloomError("adapting needs labels; name their column or array as in training")
     Form.of(source := source.labelled(), schema.form.task, scale=True)
     share = options.validation if validation is None else validation
-    is_held = splits.lots(source.ids, options.seed) < share
-    train, held_out = (schema.examples(source.take(np.flatnonzero(is_held == h))) for h in (0, 1))
+    train, held_out = map(schema.examples, divide(source, share, options.seed))
     if not len(train):
         raise FedloomError("there are no training rows with a label that the model knows; add some")
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(options.seed % 2**63)
-        module = manifest.blueprint.build(schema.shape, schema.outputs)
-        network = Network(module, schema, torch.device("cpu"))
+        network = manifest.blueprint.network(schema, torch.device("cpu"))
         network.prepare(train.x[:2])
         learner = Learner(network, manifest.algorithm, options, train, held_out)
         shared = load_tensors(model / (SHARED if (model / SHARED).exists() else WEIGHTS))

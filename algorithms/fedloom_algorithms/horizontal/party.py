@@ -19,7 +19,7 @@ from fedloom_algorithms.horizontal.update import objection
 from fedloom_algorithms.nn.architectures import Blueprint
 from fedloom_algorithms.nn.form import Form
 from fedloom_algorithms.nn.holdings import Holdings
-from fedloom_algorithms.nn.network import Network, compute, usable_device
+from fedloom_algorithms.nn.network import compute, usable_device
 from fedloom_algorithms.nn.schema import Schema
 from fedloom_algorithms.nn.settings import ModelSettings
 from fedloom_algorithms.nn.stored import load_tensors, save_tensors
@@ -58,6 +58,7 @@ def read(seat: Seat, options: Options, model: ModelSettings) -> Own:
     rows = None
     try:
         rows = Holdings.read(seat, "optional", options.validation, f"{options.seed} {seat.name}")
+        rows.tell_unlabelled(seat)
         form = Form.of(rows.train, task, model.scale)
         if len(rows.held_out):
             Form.of(rows.held_out, task, model.scale)
@@ -111,7 +112,7 @@ async def _join(
     def build() -> Learner:
         train, held_out = schema.examples(rows.train), schema.examples(rows.held_out)
         results.tell_what_is_unused(seat, rows, schema, len(train) + len(held_out))
-        network = Network(own.blueprint.build(schema.shape, schema.outputs), schema, own.device)
+        network = own.blueprint.network(schema, own.device)
         network.prepare(train.x[:2])
         learner = Learner(network, seat.job.algorithm, options, train, held_out)
         if learner.sharing.personal and (seat.state / _PERSONAL).exists():

@@ -8,12 +8,10 @@ import numpy as np
 from fedloom_algorithms.horizontal.learner import Learner
 from fedloom_algorithms.horizontal.progress import Round
 from fedloom_algorithms.nn.architectures import Blueprint
-from fedloom_algorithms.nn.holdings import Holdings
-from fedloom_algorithms.nn.network import Network
+from fedloom_algorithms.nn.holdings import Holdings, tell_unused_columns
 from fedloom_algorithms.nn.schema import Schema
 from fedloom_algorithms.nn.stored import Manifest, save_tensors
 from fedloom_core.arrays import Singles
-from fedloom_core.data.names import fold
 from fedloom_core.data.reader import NoRows
 from fedloom_core.data.writer import write_csv
 from fedloom_core.errors import FedloomError
@@ -24,10 +22,8 @@ SHARED = "shared.safetensors"
 
 
 def tell_what_is_unused(seat: Seat, own: Holdings, schema: Schema, usable_rows: int) -> None:
-    used = {fold(rule.name) for rule in schema.encoding.columns} if schema.encoding else set()
-    if unused := [f"`{name}`" for name in own.train.features if fold(name) not in used]:
-        why = "being constant, different on most rows, or not held by most parties"
-        seat.tell(f"Columns left out, {why}: {', '.join(unused[:20])}.")
+    why = "constant, different on most rows, or not held by most parties"
+    tell_unused_columns(seat, own.train, schema, why)
     if not usable_rows:
         raise NoRows("none of its rows has a class that the others agreed on; check its labels")
     if lost := len(own.train) + len(own.held_out) - usable_rows:
@@ -60,21 +56,13 @@ def finish(
     learner.adapt()
     if not network.w.isfinite().all():
         raise FedloomError("adapting the model to its rows diverged; lower `adapt_rate`")
-    manifest = Manifest(
-        job=seat.job_id,
-        algorithm=learner.algorithm,
-        options=options.model_dump(exclude_defaults=True),
-        party=seat.party,
-        blueprint=blueprint,
-        data=schema,
-    )
-    manifest.save(seat.results, network)
+    Manifest.of(seat, options, blueprint, network).save(seat.results, network)
 
     metrics = {"train": network.measure(learner.train)}
     if len(learner.held_out):
         metrics["validation"] = network.measure(learner.held_out)
     if len(learner.held_out) and options.alone:
-        fresh = Network(blueprint.build(schema.shape, schema.outputs), schema, network.device)
+        fresh = blueprint.network(schema, network.device)
         fresh.prepare(learner.train.x[:2])
         called = min(1, (options.parties_per_round or np.inf) / len(seat.job.parties))
         replace(learner, network=fresh).train_alone(max(round(options.rounds * called), 1))

@@ -3,10 +3,13 @@
 import math
 from pathlib import Path
 
+import torch
 from pydantic import BaseModel, ConfigDict
 from torch import nn
 
 from fedloom_algorithms.nn import owners_code
+from fedloom_algorithms.nn.network import Network
+from fedloom_algorithms.nn.schema import Schema
 from fedloom_algorithms.nn.settings import BUILT_IN, ModelSettings
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.offer import NODE_FILE, Offers
@@ -33,6 +36,10 @@ class Blueprint(BaseModel):
                 f"owner list this one under [models] in {NODE_FILE}"
             )
         return cls(settings=settings, function=offers.models[name], code=offers.code)
+
+    def network(self, schema: Schema, device: torch.device) -> Network:
+        module = self.build(schema.shape, schema.outputs)
+        return Network(module, schema, device, self.settings.loss)
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
         if self.function and self.code:

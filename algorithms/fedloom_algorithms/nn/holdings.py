@@ -1,11 +1,13 @@
 """A party's rows for a neural job, split into those to train on and those to validate on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fedloom_algorithms.blocks import splits
+from fedloom_algorithms.nn.schema import Schema
 from fedloom_algorithms.nn.source import Source, read_source
+from fedloom_core.data.names import fold
 from fedloom_core.data.reader import Ids, NoRows
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import Seat
@@ -16,32 +18,43 @@ def read_own(seat: Seat, dataset: str, ids: Ids) -> Source:
     return read_source(seat.party, offer, seat.offers.code, by_owner, ids)
 
 
+def divide(rows: Source, share: float, seed: int | str) -> tuple[Source, Source]:
+    """The rest, and about that share. Rows with one id stay on one side."""
+    is_held = splits.lots(rows.ids, seed) < share
+    return rows.take(np.flatnonzero(~is_held)), rows.take(np.flatnonzero(is_held))
+
+
+def tell_unused_columns(seat: Seat, rows: Source, schema: Schema, why: str) -> None:
+    used = {fold(rule.name) for rule in schema.encoding.columns} if schema.encoding else set()
+    if unused := [f"`{name}`" for name in rows.features if fold(name) not in used]:
+        seat.tell(f"Columns left out, being {why}: {', '.join(unused[:20])}.")
+
+
 @dataclass(frozen=True)
 class Holdings:
     train: Source
     held_out: Source
+    unlabelled: list[Source]  # from each file
 
     @classmethod
-    def read(cls, seat: Seat, ids: Ids, validation: float, seed: str) -> "Holdings":
-        """Rows with one id stay on one side."""
-        own, *given = (_labelled(seat, dataset, ids) for dataset in seat.party.datasets)
-        if given:
-            return cls(own, given[0])
-        is_held = splits.lots(own.ids, seed) < validation
-        if is_held.all():
+    def read(cls, seat: Seat, ids: Ids, validation: float, seed: int | str) -> "Holdings":
+        files = [read_own(seat, dataset, ids) for dataset in seat.party.datasets]
+        own, *given = map(_labelled, files)
+        train, held_out = (own, given[0]) if given else divide(own, validation, seed)
+        if not len(train):
             raise NoRows("it has no rows left to train on; lower `validation`")
-        return cls(own.take(np.flatnonzero(~is_held)), own.take(np.flatnonzero(is_held)))
+        return cls(train, held_out, [replace(file.labelled(False), labels=None) for file in files])
+
+    def tell_unlabelled(self, seat: Seat) -> None:
+        if blank := sum(map(len, self.unlabelled)):
+            seat.tell(f"Rows with no label are left out: {blank:,}.")
 
 
-def _labelled(seat: Seat, dataset: str, ids: Ids) -> Source:
-    source = read_own(seat, dataset, ids)
+def _labelled(source: Source) -> Source:
     if source.labels is None:
         raise FedloomError(
             "its data has no labels; name them with `label`, or call their array `y`"
         )
-    labelled = source.labelled()
-    if not len(labelled):
+    if not len(labelled := source.labelled()):
         raise NoRows("none of its rows has a label; check `label`")
-    if blank := len(source) - len(labelled):
-        seat.tell(f"Rows with no label are left out: {blank:,}.")
     return labelled

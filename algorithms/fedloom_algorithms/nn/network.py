@@ -3,35 +3,47 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fedloom_algorithms.nn.schema import Examples, Schema
+from fedloom_algorithms.nn.settings import Loss
 from fedloom_algorithms.nn.source import Lazy
-from fedloom_core.arrays import Floats
+from fedloom_core.arrays import Floats, Singles
 from fedloom_core.errors import FedloomError
 
 Batch = tuple[Tensor, Tensor]
 Gradient = Callable[[], tuple[Tensor, Tensor]]  # the loss and its gradient, on the next batch
 Result = TypeVar("Result")
 _ROWS_AT_ONCE = 1024
+_FOR_AMOUNTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "squared": lambda output, y: functional.mse_loss(output, y) / 2,
+    "absolute": functional.l1_loss,
+    "huber": functional.huber_loss,
+}
 _torch_thread = ThreadPoolExecutor(1, thread_name_prefix="torch")
 
 
-async def compute(seed: str, work: Callable[[], Result]) -> Result:
+def seeded(seed: str, work: Callable[[], Result]) -> Future[Result]:
     """torch has one generator, so parties in one process take turns, and each seeds it."""
 
-    def seeded() -> Result:
+    def turn() -> Result:
         number = int.from_bytes(hashlib.sha256(seed.encode()).digest()[:7])
         torch.default_generator.manual_seed(number)
         return work()
 
-    return await asyncio.get_running_loop().run_in_executor(_torch_thread, seeded)
+    return _torch_thread.submit(turn)
+
+
+async def compute(seed: str, work: Callable[[], Result]) -> Result:
+    return await asyncio.wrap_future(seeded(seed, work))
 
 
 def usable_device(name: str) -> torch.device:
@@ -45,8 +57,14 @@ def usable_device(name: str) -> torch.device:
 class Network:
     """The module's trainable parameters become views of `w`, with those that are `last` last."""
 
-    def __init__(self, module: nn.Module, schema: Schema, device: torch.device) -> None:
+    def __init__(
+        self, module: nn.Module, schema: Schema, device: torch.device, loss: Loss | None = None
+    ) -> None:
         self.module, self.schema, self.device = module.float().to(device), schema, device
+        self.loss_name = loss or ("cross-entropy" if schema.classes else "squared")
+        if (self.loss_name == "cross-entropy") != bool(schema.classes):
+            kind = "classes" if schema.classes else "amounts"
+            raise FedloomError(f"the `{loss}` loss is not for {kind}; remove `loss`, or set `task`")
 
     def prepare(self, sample: NDArray[Any]) -> None:
         """One trial run, which also gives lazy modules their shapes."""
@@ -106,7 +124,7 @@ class Network:
     def criterion(self, outputs: Tensor, y: Tensor) -> Tensor:
         if self.schema.classes:
             return functional.cross_entropy(outputs, y)
-        return functional.mse_loss(outputs[:, 0], y) / 2
+        return _FOR_AMOUNTS[self.loss_name](outputs[:, 0], y.to(outputs.dtype))
 
     def loss(self, batch: Batch) -> Tensor:
         return self.criterion(self.forward(batch[0]), batch[1])
@@ -142,6 +160,25 @@ class Network:
         starts = range(0, len(x), _ROWS_AT_ONCE)
         parts = [self.forward(self.tensor(x[at : at + _ROWS_AT_ONCE])).cpu() for at in starts]
         return torch.cat([torch.zeros(0, self.schema.outputs), *parts]).double().numpy()
+
+    @contextmanager
+    def tapped(self) -> Iterator[list[Tensor]]:
+        """The head's input at each forward pass: the output of the rest, the extractor."""
+        inputs: list[Tensor] = []
+        with self.head().register_forward_pre_hook(lambda _, given: inputs.append(given[0])):
+            yield inputs
+
+    def extract(self, x: NDArray[Any] | Lazy) -> Singles:
+        with self.tapped() as inputs:
+            self.outputs(x)
+        none = torch.zeros(0, self.head().in_features)
+        features = torch.cat([none, *(part.cpu() for part in inputs)]).numpy()
+        if len(features) != len(x) or not np.isfinite(features).all():
+            raise FedloomError(
+                "the model's last layer must get one finite vector for each row; check the data "
+                "and the model, or lower `learning_rate`"
+            )
+        return features
 
     def validate(self, examples: Examples) -> tuple[float, int]:
         """The summed loss, and how many classes are right."""

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from fedloom_algorithms.blocks import metrics
 from fedloom_algorithms.nn.form import Form
 from fedloom_algorithms.nn.source import Lazy, Source
-from fedloom_core.arrays import Floats
+from fedloom_core.arrays import Floats, Integers
 from fedloom_core.data.encoding import Encoding
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
@@ -25,6 +25,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def take(self, rows: Integers) -> "Examples":
+        return Examples(self.x[rows], self.y[rows])
 
 
 class Schema(BaseModel):
@@ -67,22 +70,22 @@ class Schema(BaseModel):
         turned = np.moveaxis(scaled, 3, 1) if self._has_channels_last else scaled
         return np.ascontiguousarray(turned, np.float32)
 
-    def examples(self, source: Source) -> Examples:
-        """Without the rows of any class that it does not know."""
+    def targets(self, source: Source) -> tuple[Integers, NDArray[Any]]:
+        """The rows that have a label, of a class that it knows, and their targets."""
         assert source.labels is not None
         if not self.classes:
             if source.labels.dtype == object:
                 raise FedloomError("its labels are text, and the model's are amounts; correct them")
-            y = (source.labels - self.shift) / self.unit
-            return Examples(self.inputs(source), y.astype(np.float32))
+            known = np.flatnonzero(~np.isnan(source.labels))
+            return known, ((source.labels[known] - self.shift) / self.unit).astype(np.float32)
         position = {name.casefold(): code for code, name in enumerate(self.classes)}
-        codes = np.array(
-            [position.get((t or "").casefold(), -1) for t in source.spelt_labels()], int
-        )
-        known = np.flatnonzero(codes >= 0)
-        return Examples(
-            self.inputs(source if len(known) == len(codes) else source.take(known)), codes[known]
-        )
+        spelt = source.spelt_labels()
+        codes = np.array([position.get((text or "").casefold(), -1) for text in spelt], int)
+        return np.flatnonzero(codes >= 0), codes[codes >= 0]
+
+    def examples(self, source: Source) -> Examples:
+        known, y = self.targets(source)
+        return Examples(self.inputs(source if len(known) == len(source) else source.take(known)), y)
 
     def predictions(self, outputs: Floats) -> Floats:
         if not self.classes:

@@ -58,9 +58,9 @@ class Source:
             return list(self.labels)
         return [None if value != value else f"{value + 0:.15g}" for value in self.labels.tolist()]
 
-    def labelled(self) -> "Source":
-        has_label = [label is not None for label in self.spelt_labels()]
-        return self if all(has_label) else self.take(np.flatnonzero(has_label))
+    def labelled(self, wanted: bool = True) -> "Source":
+        kept = [(label is not None) == wanted for label in self.spelt_labels()]
+        return self if all(kept) else self.take(np.flatnonzero(kept))
 
 
 def read_source(

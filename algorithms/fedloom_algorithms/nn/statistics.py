@@ -90,8 +90,8 @@ def schema(form: Form, words: list[Word], totals: list[int]) -> Schema:
     )
 
 
-def own_schema(train: Source, others: Source, form: Form, min_rows: int) -> Schema:
-    words = in_order(vocabulary(train, others, form, min_rows))
+def own_schema(train: Source, form: Form, min_rows: int) -> Schema:
+    words = in_order(vocabulary(train, train, form, min_rows))
     return schema(form, words, sums(train, form, words))
 
 

@@ -15,8 +15,10 @@ from fedloom_algorithms.nn.schema import Schema
 from fedloom_algorithms.nn.source import Source, read_source
 from fedloom_core.data.reader import Ids
 from fedloom_core.errors import FedloomError
+from fedloom_core.runtime.seat import Seat
 from fedloom_core.spec.job import Party
 from fedloom_core.spec.offer import Offer
+from fedloom_core.spec.settings import Settings
 from fedloom_core.store.files import check_format, replacing, write_private
 
 FORMAT = 1
@@ -49,6 +51,19 @@ class Manifest(BaseModel):
     layers: list[str] = []  # as torch prints them, for people
     data: Schema
 
+    @classmethod
+    def of(
+        cls, seat: Seat, options: Settings, blueprint: Blueprint, network: Network
+    ) -> "Manifest":
+        return cls(
+            job=seat.job_id,
+            algorithm=seat.job.algorithm,
+            options=options.model_dump(exclude_defaults=True),
+            party=seat.party,
+            blueprint=blueprint,
+            data=network.schema,
+        )
+
     def save(self, folder: Path, network: Network) -> None:
         described = self.model_copy(update={"layers": str(network.module).splitlines()})
         save_tensors(folder / WEIGHTS, network.snapshot())
@@ -65,15 +80,15 @@ class Manifest(BaseModel):
             raise FedloomError(message, detail=str(error).partition("\n")[0]) from error
 
     def network(self, weights: Path) -> Network:
-        module = self.blueprint.build(self.data.shape, self.data.outputs)
+        network = self.blueprint.network(self.data, torch.device("cpu"))
         try:
-            module.load_state_dict(load_tensors(weights))
+            network.module.load_state_dict(load_tensors(weights))
         except RuntimeError as error:
             message = (
                 "the stored weights do not fit the model; restore the code that it was trained with"
             )
             raise FedloomError(message, detail=str(error)) from error
-        return Network(module, self.data, torch.device("cpu"))
+        return network
 
     def read(self, offer: Offer, labelled: bool, ids: Ids = "optional") -> Source:
         """New rows, read as the training's were. Only the model's own columns must be there."""

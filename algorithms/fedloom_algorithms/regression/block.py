@@ -4,18 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fedloom_algorithms.blocks.axes import principal_axes
 from fedloom_core.arrays import Floats, Integers
 from fedloom_core.crypto import fixed_point
 
 FEATURE_BITS = 20
-_NULL = 1e-11  # of the largest eigenvalue
-
-
-def principal_axes(x: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues and eigenvectors of XᵀX, without null directions."""
-    values, vectors = np.linalg.eigh(x.T @ x)
-    kept = values > _NULL * values.max(initial=0)
-    return values[kept], vectors[:, kept]
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """Guards that act on a host's columns: its own, and those that the guest asks of it."""
 
-import math
-
 import numpy as np
 
-from fedloom_algorithms.regression.block import principal_axes
+from fedloom_algorithms.blocks.axes import leverages, principal_axes
 from fedloom_core.arrays import Floats
 from fedloom_core.data.encoding import Encoding, fit_encoding
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
-from fedloom_core.spec.offer import LOWERING_A_GUARD, Guards
+from fedloom_core.spec.offer import Guards
 
 
 def check_enough(encoding: Encoding, x: Floats, outputs: int, limits: Guards) -> None:
@@ -20,28 +18,6 @@ def check_enough(encoding: Encoding, x: Floats, outputs: int, limits: Guards) ->
             f"it has fewer than {least} usable columns, and its scores would show the guest "
             "their values; give it more columns"
         )
-
-
-def check_batch_rows(rows: int, guest_width: int, limits: Guards) -> None:
-    """Over few rows, the guest's gradient gives each row's residual, and so the host's score.
-    Scores under many different weights show the host's columns."""
-    least = max(limits.min_rows, math.ceil(limits.rows_per_guest_column * guest_width))
-    if rows < least:
-        raise FedloomError(
-            f"training needs at least {least:,} rows in a batch against a guest with "
-            f"{guest_width} encoded columns, or the gradients would show this party's columns. "
-            f"Use more rows, or fewer of the guest's columns. {LOWERING_A_GUARD}"
-        )
-
-
-def leverages(x: Floats) -> tuple[Floats, Floats]:
-    """Each row's leverage among centred columns, and each column's part in it.
-
-    At leverage 1, some mix of the columns is zero on all other rows, so Xᵀy shows this row's label.
-    """
-    values, vectors = principal_axes(x)
-    parts = x * (x @ (vectors / values @ vectors.T))
-    return parts.sum(axis=1) + 1 / len(x), parts
 
 
 def fit_host_encoding(

@@ -12,12 +12,6 @@ MINI_BATCHES = Leave(
     "each mini-batch gives the hosts more equations in the labels, and a row that stands out "
     "within its batch shows its label",
 )
-SIMILAR_ROWS = Leave(
-    "similar-rows",
-    GUEST,
-    "a host has trained before on nearly the same rows, and those trainings together with this "
-    "one could show it the labels",
-)
 
 SCORING = Disclosure(
     GUEST,

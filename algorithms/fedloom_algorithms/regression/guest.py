@@ -3,8 +3,8 @@
 import numpy as np
 
 from fedloom_algorithms.blocks.alignment import matched_rows
+from fedloom_algorithms.blocks.label_guard import LabelGuard, check_size
 from fedloom_algorithms.regression import local_fit
-from fedloom_algorithms.regression.guards import LabelGuard, check_size
 from fedloom_algorithms.regression.labels import Sample
 from fedloom_algorithms.regression.model import ModelPart, apply
 from fedloom_algorithms.regression.options import Options
@@ -44,7 +44,7 @@ async def guest(link: Link, seat: Seat, options: Options) -> Report:
         widths = {host: width.value for host, width in (await scope.gather(WIDTH)).items()}
         guard = LabelGuard(limits, own.classes)
         guard.check_batches(training.y, split.batches, max(widths.values()))
-        guard.check_history(seat, training, split.batches, widths)
+        guard.check_history(seat, training.table.ids, training.y, split.batches, widths)
         await scope.send(CLEARED, Signal())
 
     targets = response.targets(training)

@@ -1,7 +1,8 @@
 """A host's side of a training job."""
 
 from fedloom_algorithms.blocks.alignment import matched_rows
-from fedloom_algorithms.regression.columns import check_batch_rows, check_enough, fit_host_encoding
+from fedloom_algorithms.blocks.host_guard import check_batch_rows
+from fedloom_algorithms.regression.columns import check_enough, fit_host_encoding
 from fedloom_algorithms.regression.families import Targets
 from fedloom_algorithms.regression.model import ModelPart
 from fedloom_algorithms.regression.options import Options

@@ -6,6 +6,7 @@ bits of A and of B negates v.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,16 @@ class Share:
         """
         lifted = np.ascontiguousarray(values + (1 << bits), "<i8")
         return cls(lifted.view("<u2").reshape(*values.shape, 4)[..., : bits // 16 + 1])
+
+    @classmethod
+    def of(cls, integers: NDArray[Any], words: int) -> "Share":
+        """From Python integers. Raises OverflowError if one is not in [0, 2^w)."""
+        data = bytearray().join([value.to_bytes(2 * words, "little") for value in integers.flat])
+        return cls(np.frombuffer(data, "<u2").reshape(*integers.shape, words))
+
+    def integers(self) -> NDArray[Any]:
+        weights = np.array([1 << 16 * k for k in range(self.words.shape[-1])], object)
+        return np.asarray(self.words.astype(object) @ weights)
 
     def plus(self, values: Integers) -> "Share":
         """Raises OverflowError if a sum leaves [0, 2^w)."""

@@ -20,6 +20,14 @@ def is_npz(path: Path) -> bool:
     return path.suffix.lower() == ".npz"
 
 
+def label_array(path: Path) -> str | None:
+    """The name of the file's labels, if it holds arrays and has some."""
+    if not (is_npz(path) and zipfile.is_zipfile(path)):
+        return None
+    with np.load(path, allow_pickle=False) as file:
+        return next(filter(Names(list(file), str(path)).__contains__, _LABELS), None)
+
+
 def read_npz(path: Path) -> dict[str, NDArray[Any]]:
     try:
         with zipfile.ZipFile(path) as archive:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from fedloom_core.data.table import Table
     from fedloom_core.link.link import Link
 
+Metrics = dict[str, dict[str, float]]  # by split, then by name
+
 
 def results_folder(node_folder: Path, job_id: str) -> Path:
     return node_folder / "results" / job_id
@@ -33,7 +35,7 @@ class Report:
     """For the party's owner. It stays on the node."""
 
     rows: int
-    metrics: dict[str, dict[str, float]] = field(default_factory=dict)  # by split, then by name
+    metrics: Metrics = field(default_factory=dict)
     facts: dict[str, object] = field(default_factory=dict)
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import linprog
 
 from fedloom_algorithms.blocks import splits
-from fedloom_algorithms.regression.columns import leverages
+from fedloom_algorithms.blocks.axes import leverages
 from fedloom_algorithms.regression.exact.veil import Decoys
 from fedloom_core.crypto.randomness import Stream
 from fedloom_core.data.encoding import Encoding

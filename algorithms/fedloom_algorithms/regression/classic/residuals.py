@@ -17,9 +17,6 @@ from fedloom_algorithms.regression.task import Task
 from fedloom_algorithms.regression.trainer import Point
 from fedloom_core.arrays import Floats, Integers
 from fedloom_core.crypto import fixed_point
-from fedloom_core.crypto.paillier import PrivateKey, PublicKey
-from fedloom_core.link.bodies import from_big_integers, to_big_integers
-from fedloom_protos.v1.bodies_pb2 import BigIntegers, Ciphertexts
 
 PART_BITS = 26
 EXPECTED_EPOCHS = 10
@@ -41,11 +38,3 @@ def to_loss(task: Task, squares: int) -> float:
 
 def loss_constant(task: Task, rows: int) -> float:
     return rows * (math.log(2) - 1 / 2) if task.family.name == "binary" else 0.0
-
-
-def opened(key: PrivateKey, masked: Ciphertexts) -> BigIntegers:
-    return to_big_integers(key.open(masked), key.public_key.ring.digit_bytes)
-
-
-def unmask(key: PublicKey, message: BigIntegers, masks: Sequence[int]) -> list[int]:
-    return [key.centre(v - mask) for v, mask in zip(from_big_integers(message), masks, strict=True)]

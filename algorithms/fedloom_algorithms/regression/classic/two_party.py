@@ -15,15 +15,14 @@ from asyncio import to_thread
 
 import numpy as np
 
+from fedloom_algorithms.blocks.opening import opened, unmask
 from fedloom_algorithms.regression import steps
 from fedloom_algorithms.regression.classic.residuals import (
     EXPECTED_EPOCHS,
     loss_constant,
-    opened,
     own_part,
     to_gradient,
     to_loss,
-    unmask,
 )
 from fedloom_algorithms.regression.task import Task
 from fedloom_core.arrays import Integers

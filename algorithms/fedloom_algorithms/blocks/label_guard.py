@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedloom_algorithms.regression import history
-from fedloom_algorithms.regression.disclosures import SIMILAR_ROWS
-from fedloom_algorithms.regression.history import Training
-from fedloom_algorithms.regression.labels import Sample
+from fedloom_algorithms.blocks import history
+from fedloom_algorithms.blocks.declaration import SIMILAR_ROWS
+from fedloom_algorithms.blocks.history import Training
+from fedloom_algorithms.blocks.splits import fingerprints
 from fedloom_core.arrays import Floats, Integers
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import Seat
@@ -57,12 +57,20 @@ class LabelGuard:
                 raise _refusal(needed, width, batches, detail=", ".join(has))
 
     def check_history(
-        self, seat: Seat, sample: Sample, batches: list[Integers], widths: Mapping[str, int]
+        self,
+        seat: Seat,
+        ids: list[str],
+        y: Floats,
+        batches: list[Integers],
+        widths: Mapping[str, int],
+        options: str = "",
     ) -> None:
-        new = {
-            host: Training.of(sample, batches, seat.job.parties[host], width)
-            for host, width in widths.items()
-        }
+        """`options` are the job's that shape a host's columns. A changed label is another row."""
+        spelt = [self.classes[int(v)] if self.classes else f"{v:.15g}" for v in y]
+        rows, new = fingerprints([f"{v}:{i}" for i, v in zip(ids, spelt, strict=True)]), {}
+        for host, width in widths.items():
+            settings = seat.job.parties[host].model_dump_json(exclude_defaults=True) + options
+            new[host] = Training.of(rows, y, batches, settings, width)
         with history.locked(seat.node_folder):
             for host, training in new.items():
                 if self._adds_too_much(training, history.beside(seat.node_folder, host, training)):

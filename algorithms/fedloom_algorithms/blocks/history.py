@@ -13,10 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fedloom_algorithms.blocks.splits import fingerprints
-from fedloom_algorithms.regression.labels import Sample
 from fedloom_core.arrays import Floats, Integers, Words
-from fedloom_core.spec.job import Party
 from fedloom_core.store.files import check_format, replacing
 
 FORMAT = 1
@@ -31,14 +28,14 @@ class Training:
     equations: int
 
     @classmethod
-    def of(cls, sample: Sample, batches: list[Integers], host: Party, width: int) -> "Training":
-        """A row whose label has changed counts as another."""
-        spelt = [sample.classes[int(v)] if sample.classes else f"{v:.15g}" for v in sample.y]
-        rows = fingerprints([f"{y}:{i}" for i, y in zip(sample.table.ids, spelt, strict=True)])
-        digest = hashlib.sha256(f"{width} {host.model_dump_json(exclude_defaults=True)}".encode())
+    def of(
+        cls, rows: Words, y: Floats, batches: list[Integers], settings: str, width: int
+    ) -> "Training":
+        """`settings` are all that decides the host's columns."""
+        digest = hashlib.sha256(f"{width} {settings}".encode())
         for batch in batches:
             digest.update(rows[batch].tobytes() + b"/")
-        return cls(digest.hexdigest()[:32], rows, sample.y, width * len(batches))
+        return cls(digest.hexdigest()[:32], rows, y, width * len(batches))
 
     def difference(self, other: "Training") -> Floats:
         """The labels of the rows that only one of the two has."""
