@@ -23,6 +23,8 @@ PAGES = {
         ("fedavg", HORIZONTAL, {"aggregation": "masked"}),
         ("fedavg", HORIZONTAL, {"aggregation": "paillier"}),
     ],
+    "pvfed.md": [("pvfed", VERTICAL, {})],
+    "transfer.md": [("transfer", VERTICAL, {})],
 }
 
 

@@ -105,5 +105,5 @@ def _keep(runner: Runner, out: Path | None) -> Result:
 
 def _lend_model(source: Path, target: Path) -> None:
     target.mkdir(parents=True)
-    for file in source.glob("model.*"):
+    for file in [*source.glob("model.*"), *source.glob("manifest.json")]:
         shutil.copy(file, target)

@@ -10,7 +10,7 @@ from fedloom_algorithms.horizontal.progress import Round
 from fedloom_algorithms.nn.architectures import Blueprint
 from fedloom_algorithms.nn.holdings import Holdings, tell_unused_columns
 from fedloom_algorithms.nn.schema import Schema
-from fedloom_algorithms.nn.stored import Manifest, save_tensors
+from fedloom_algorithms.nn.stored import Manifest, part_of, save_tensors
 from fedloom_core.arrays import Singles
 from fedloom_core.data.reader import NoRows
 from fedloom_core.data.writer import write_csv
@@ -58,7 +58,9 @@ def finish(
         raise FedloomError("adapting the model to its rows diverged; lower `adapt_rate`")
     Manifest.of(seat, options, blueprint, network).save(seat.results, network)
 
-    metrics = {"train": network.measure(learner.train)}
+    outputs = network.outputs(learner.train.x)
+    part = part_of(network, [], learner.train, outputs)
+    metrics = {"train": schema.measure(learner.train.y, outputs)}
     if len(learner.held_out):
         metrics["validation"] = network.measure(learner.held_out)
     if len(learner.held_out) and options.alone:
@@ -70,4 +72,4 @@ def finish(
     report = without_model(seat, facts)
     classes = {"classes": list(schema.classes)} if schema.classes else {}
     positive = {"positive_class": schema.classes[1]} if len(schema.classes) == 2 else {}
-    return Report(report.rows, metrics, report.facts | classes | positive)
+    return Report(report.rows, metrics, report.facts | classes | positive, part)

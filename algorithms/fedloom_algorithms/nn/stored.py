@@ -9,13 +9,15 @@ import torch
 from pydantic import BaseModel, ConfigDict
 from safetensors.torch import load_file, save_file
 
+from fedloom_algorithms.blocks.parts import describe
 from fedloom_algorithms.nn.architectures import Blueprint
 from fedloom_algorithms.nn.network import Network
-from fedloom_algorithms.nn.schema import Schema
-from fedloom_algorithms.nn.source import Source, read_source
+from fedloom_algorithms.nn.schema import Examples, Schema
+from fedloom_algorithms.nn.source import Lazy, Source, read_source
+from fedloom_core.arrays import Floats
 from fedloom_core.data.reader import Ids
 from fedloom_core.errors import FedloomError
-from fedloom_core.runtime.seat import Seat
+from fedloom_core.runtime.seat import Part, Seat
 from fedloom_core.spec.job import Party
 from fedloom_core.spec.offer import Offer
 from fedloom_core.spec.settings import Settings
@@ -97,3 +99,10 @@ class Manifest(BaseModel):
         asked = {"label": label, "features": columns or self.party.features, "exclude": []}
         party, code = self.party.model_copy(update=asked), self.blueprint.code or Path()
         return read_source(party, offer, code, True, ids, columns[0] if columns else None)
+
+
+def part_of(network: Network, ids: list[str], train: Examples, outputs: Floats, *more: str) -> Part:
+    """`outputs` are those that later scores are compared with."""
+    schema, arrays = network.schema, [train.y] if isinstance(train.x, Lazy) else [train.x, train.y]
+    files, inputs = [_MANIFEST, WEIGHTS, *more], schema.encoding or schema.form.shape
+    return describe(files, inputs, ids, arrays, schema.columns(outputs))

@@ -47,6 +47,10 @@ class Heads:
         outputs[known] = self.joint.outputs(joined)
         return outputs, ~known
 
+    @property
+    def files(self) -> list[str]:
+        return [_HEADS, _IDS] if self.joint else [_HEADS]
+
     def save(self, folder: Path) -> None:
         tensors = {f"own.{name}": tensor for name, tensor in self.own.snapshot().items()}
         if self.joint:

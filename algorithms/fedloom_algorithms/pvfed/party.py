@@ -75,8 +75,8 @@ async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
 
     with seat.stage(link, "score", "scoring its own rows"):
         finish = partial(results.finish, seat, own.rows, own.model, learner, options)
-        metrics, facts = await compute(seed, finish)
-    return Report(len(shared), metrics, facts | {"rounds": len(losses), "losses": losses})
+        report = await compute(seed, finish)
+    return replace(report, facts=report.facts | {"rounds": len(losses), "losses": losses})
 
 
 def _check_overlap(seat: Seat, shared: set[str], train: Source, stop: Source, width: int) -> None:

@@ -4,17 +4,18 @@ import numpy as np
 
 from fedloom_algorithms.nn.holdings import Holdings
 from fedloom_algorithms.nn.own import OwnNetwork
+from fedloom_algorithms.nn.stored import part_of
 from fedloom_algorithms.pvfed.learner import Learner
 from fedloom_algorithms.pvfed.model import Heads
 from fedloom_algorithms.pvfed.options import Options
 from fedloom_core.data.writer import write_csv
-from fedloom_core.runtime.seat import Metrics, Seat
+from fedloom_core.runtime.seat import Report, Seat
 from fedloom_core.store.files import replacing
 
 
 def finish(
     seat: Seat, rows: Holdings, model: OwnNetwork, learner: Learner, options: Options
-) -> tuple[Metrics, dict[str, object]]:
+) -> Report:
     network, schema = model.network, model.network.schema
     together, alone = learner.together, Heads(learner.together.own)
     kept = together if learner.joint_loss < learner.alone_loss else alone
@@ -42,7 +43,8 @@ def finish(
     ids = [key for file in files for key in file.ids]
     names = ["train", "validation", *["unlabelled"] * len(rows.unlabelled)]
     split = [name for name, file in zip(names, files, strict=True) for _ in file.ids]
-    scores = schema.columns(kept.outputs(np.vstack(features), ids)[0])
+    outputs = kept.outputs(np.vstack(features), ids)[0]
     with replacing(seat.results / "scores.csv") as path:
-        write_csv(path, {"id": ids, "split": split, **scores})
-    return metrics, {"kept": "alone" if kept is alone else "pvfed"}
+        write_csv(path, {"id": ids, "split": split, **schema.columns(outputs)})
+    part = part_of(network, rows.train.ids, schema.examples(rows.train), outputs, *kept.files)
+    return Report(len(together.ids), metrics, {"kept": "alone" if kept is alone else "pvfed"}, part)

@@ -14,7 +14,7 @@ from fedloom_algorithms.regression.choice import choose_protocol, needs_coordina
 from fedloom_algorithms.regression.options import Options
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.steps import COORDINATOR, GUEST, Role, Step
-from fedloom_core.runtime.plan import Circumstances, Disclosure, Plan
+from fedloom_core.runtime.plan import PART_DIGEST, Circumstances, Disclosure, Plan
 from fedloom_core.spec import names
 from fedloom_core.spec.job import Job
 
@@ -65,7 +65,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         roles=roles | ({names.COORDINATOR: COORDINATOR} if coordinated else {}),
         steps=(*ALIGNMENT_STEPS, steps.TERMS, steps.WIDTH, steps.CLEARED, *once),
         loop=(*opening, *each_pass, closing),
-        last=(steps.HOST_SCORES,),
+        last=(steps.HOST_SCORES, PART_DIGEST),
         disclosures=(*alignment_disclosures(roles), *learnt),
         leaves=alignment_leaves(roles) + (disclosures.MINI_BATCHES,) * bool(options.batch_size),
         party=party,

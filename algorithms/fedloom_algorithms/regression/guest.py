@@ -1,15 +1,19 @@
 """The guest's side of a training job."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fedloom_algorithms.blocks.alignment import matched_rows
 from fedloom_algorithms.blocks.label_guard import LabelGuard, check_size
+from fedloom_algorithms.blocks.parts import describe
 from fedloom_algorithms.regression import local_fit
+from fedloom_algorithms.regression.alone import fit_alone
 from fedloom_algorithms.regression.labels import Sample
-from fedloom_algorithms.regression.model import ModelPart, apply
+from fedloom_algorithms.regression.model import FILE, ModelPart, apply
 from fedloom_algorithms.regression.options import Options
 from fedloom_algorithms.regression.response import Response
-from fedloom_algorithms.regression.results import report, scores_alone, write_scores
+from fedloom_algorithms.regression.results import report, write_scores
 from fedloom_algorithms.regression.scoring import host_scores
 from fedloom_algorithms.regression.steps import CLEARED, TERMS, WIDTH
 from fedloom_algorithms.regression.training import Split, train
@@ -40,7 +44,12 @@ async def guest(link: Link, seat: Seat, options: Options) -> Report:
         await scope.send(TERMS, terms := _terms(seat, response, options, encoding.width))
         seat.tell(*notes)
         x, offset = encoding.encode(matched.table), response.offset(matched.table)
-        alone = scores_alone(own, matched.take(split.held_out), names, response, terms, options)
+        unheld = (known := own.labelled()).take(Split.of(known.table.ids, options).train)
+        own_model, held_out = (
+            fit_alone(unheld, names, response, terms),
+            matched.take(split.held_out),
+        )
+        alone = own_model.scores(own_model.encoding.encode(held_out.table)) + offset[split.held_out]
         widths = {host: width.value for host, width in (await scope.gather(WIDTH)).items()}
         guard = LabelGuard(limits, own.classes)
         guard.check_batches(training.y, split.batches, max(widths.values()))
@@ -58,9 +67,12 @@ async def guest(link: Link, seat: Seat, options: Options) -> Report:
             z, weights = gain * z + shift, gain * weights
             weights[-1] += shift
         part = ModelPart.of(link, seat.job_id, encoding, weights)
-        part.model_copy(update={"response": response, "host_gain": gain}).save(seat.results)
+        its_own = {"response": response, "host_gain": gain, "alone": own_model}
+        part.model_copy(update=its_own).save(seat.results)
         write_scores(seat, matched, np.argsort(rows), split, response.columns(z))
-    return report(seat, options, trainer, response, matched, split, z, alone)
+    data = training.table.ids, [x[split.train], training.y]
+    stored = describe([FILE], encoding, *data, response.columns(z))
+    return replace(report(seat, options, trainer, response, matched, split, z, alone), part=stored)
 
 
 def _labelled_rows(seat: Seat) -> Sample:

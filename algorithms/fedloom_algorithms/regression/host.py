@@ -1,11 +1,15 @@
 """A host's side of a training job."""
 
+from dataclasses import replace
+
 from fedloom_algorithms.blocks.alignment import matched_rows
 from fedloom_algorithms.blocks.host_guard import check_batch_rows
+from fedloom_algorithms.blocks.parts import describe
 from fedloom_algorithms.regression.columns import check_enough, fit_host_encoding
 from fedloom_algorithms.regression.families import Targets
-from fedloom_algorithms.regression.model import ModelPart
+from fedloom_algorithms.regression.model import FILE, ModelPart
 from fedloom_algorithms.regression.options import Options
+from fedloom_algorithms.regression.results import host_report
 from fedloom_algorithms.regression.scoring import send_scores
 from fedloom_algorithms.regression.steps import CLEARED, TERMS, WIDTH
 from fedloom_algorithms.regression.training import Split, train
@@ -38,4 +42,5 @@ async def host(link: Link, seat: Seat, options: Options) -> Report:
         part = ModelPart.of(link, seat.job_id, encoding, trainer.column_weights)
         await send_scores(scope, part.scores(x))
         part.save(seat.results)
-    return Report(rows=len(table))
+    stored = describe([FILE], encoding, table.take(split.train).ids, [x[split.train]])
+    return replace(host_report(seat, len(table)), part=stored)

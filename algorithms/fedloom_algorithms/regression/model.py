@@ -15,20 +15,27 @@ from fedloom_core.link.steps import GUEST, HOST
 from fedloom_core.store.files import check_format, write_private
 
 FORMAT = 1
-_FILE = "model.json"
+FILE = "model.json"
 
 
-class ModelPart(BaseModel):
+class Linear(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    encoding: Encoding
+    weights: list[list[float]]  # a row for each encoded column, then one for the intercept
+
+    def scores(self, x: Floats) -> Floats:
+        return apply(np.array(self.weights), x)
+
+
+class ModelPart(Linear):
     format: int = FORMAT
     job: str
     party: str
     guest: str
     hosts: list[str]
-    encoding: Encoding
-    weights: list[list[float]]  # a row for each encoded column, then one for the intercept
     # The guest's alone.
+    alone: Linear | None = None  # its own model, for the ids that a host lacks
     response: Response | None = None
     host_gain: float = 1.0  # what the hosts' scores are multiplied by, after calibration
 
@@ -40,16 +47,13 @@ class ModelPart(BaseModel):
             job=job, party=link.name, guest=guest, hosts=hosts, encoding=encoding, weights=rows
         )
 
-    def scores(self, x: Floats) -> Floats:
-        return apply(np.array(self.weights), x)
-
     def save(self, folder: Path) -> None:
-        write_private(folder / _FILE, self.model_dump_json(indent=1).encode())
+        write_private(folder / FILE, self.model_dump_json(indent=1).encode())
 
     @classmethod
     def load(cls, folder: Path) -> "ModelPart":
         try:
-            stored = json.loads((folder / _FILE).read_bytes())
+            stored = json.loads((folder / FILE).read_bytes())
             check_format(stored["format"], FORMAT, "its part of the model")
             return cls.model_validate(stored)
         except (OSError, ValueError, KeyError, TypeError) as error:

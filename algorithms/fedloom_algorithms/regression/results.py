@@ -2,38 +2,15 @@
 
 import numpy as np
 
-from fedloom_algorithms.regression import local_fit
 from fedloom_algorithms.regression.labels import Sample
-from fedloom_algorithms.regression.model import apply
 from fedloom_algorithms.regression.options import Options
 from fedloom_algorithms.regression.response import Response
 from fedloom_algorithms.regression.trainer import Trainer
 from fedloom_algorithms.regression.training import Split
 from fedloom_core.arrays import Floats, Integers
-from fedloom_core.data.encoding import fit_encoding
 from fedloom_core.data.writer import write_csv
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_core.store.files import replacing
-from fedloom_protos.v1.regression_pb2 import Terms
-
-
-def scores_alone(
-    own: Sample,
-    held_out: Sample,
-    names: list[str],
-    response: Response,
-    terms: Terms,
-    options: Options,
-) -> Floats:
-    """From the model that the guest could train by itself: on its unmatched rows too."""
-    if not len(held_out.y):
-        return np.zeros((0, terms.outputs))
-    own = own.labelled()
-    own = own.take(Split.of(own.table.ids, options).train)
-    encoding, _ = fit_encoding(own.table, names, min_category_rows=terms.min_category_rows)
-    x = encoding.encode(own.table)
-    weights = local_fit.fit(x, response.family, response.targets(own), terms.penalty)
-    return apply(weights, encoding.encode(held_out.table)) + response.offset(held_out.table)
 
 
 def write_scores(
@@ -82,3 +59,7 @@ def report(
     if response.kind == "binary":
         facts["positive_class"] = response.classes[1]
     return Report(len(matched.y), metrics, facts)
+
+
+def host_report(seat: Seat, rows: int) -> Report:
+    return Report(rows)

@@ -12,8 +12,10 @@ from fedloom_algorithms.blocks.host_guard import check_batch_rows
 from fedloom_algorithms.nn.holdings import read_own
 from fedloom_algorithms.nn.network import Network, compute
 from fedloom_algorithms.nn.own import OwnNetwork, schema_for
+from fedloom_algorithms.nn.schema import Examples
 from fedloom_algorithms.nn.settings import ModelSettings
 from fedloom_algorithms.nn.source import Source
+from fedloom_algorithms.nn.stored import part_of
 from fedloom_algorithms.transfer import calibration, protocol, steps
 from fedloom_algorithms.transfer.features import Features, without_exposed_rows
 from fedloom_algorithms.transfer.objective import Layer
@@ -82,7 +84,7 @@ async def target(link: Link, seat: Seat, own: Own, options: Options) -> Report:
 
     with seat.stage(link, "score", f"scoring {len(ids):,} rows") as scope:
         weights = layer.w @ from_tensor(await scope.recv(steps.PHI), np.float64)
-        gain, shift = await calibration.at_target(scope, keys, h @ weights, h[:, -1])
+        gain, shift = await calibration.at_target(scope, keys, h, weights)
         direct, bias = features.folded(gain * weights)
         _set_head(network, direct, bias + shift)
         outputs = await compute("", partial(network.outputs, x))
@@ -92,9 +94,9 @@ async def target(link: Link, seat: Seat, own: Own, options: Options) -> Report:
         split[shared], split[held_out] = "train", "validation"
         with replacing(seat.results / "scores.csv") as path:
             write_csv(path, {"id": ids, "split": split.tolist(), **network.schema.columns(outputs)})
-    return Report(
-        len(rows), facts={"classes": list(terms.classes), "positive_class": terms.classes[1]}
-    )
+    classes = {"classes": list(terms.classes), "positive_class": terms.classes[1]}
+    part = part_of(network, ids, Examples(x, np.zeros(0)), outputs)
+    return Report(len(rows), facts={**classes}, part=part)
 
 
 @torch.no_grad()

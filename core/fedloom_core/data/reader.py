@@ -122,3 +122,13 @@ def _lines(lines: Integers) -> str:
         return f"line {lines[0]}"
     parts = [*map(str, lines[:5]), *([f"{len(lines) - 5:,} more"] if len(lines) > 5 else [])]
     return f"lines {', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def table_of(frame: pl.DataFrame, id_column: str, source: str, decimal: str | None = None) -> Table:
+    """From rows that are in memory. Ids may repeat."""
+    columns = {cells.name: cells.cast(pl.String) for cells in frame}
+    key, lines = Names(list(columns), source).find(id_column), np.arange(1, frame.height + 1)
+    columns[key] = columns[key].str.strip_chars().str.normalize("NFC")
+    _check_ids(columns[key], key, lines, source, may_repeat=True)
+    sheet = Sheet(source, columns, lines, key, ",", decimal)
+    return Table(columns[key].to_list(), [n for n in columns if n != key], sheet, lines - 1)

@@ -1,7 +1,6 @@
 """One member's part in one attempt at a job, on any transport."""
 
 import asyncio
-import dataclasses
 import json
 import secrets
 import traceback
@@ -18,6 +17,7 @@ from fedloom_core.link.session import Session
 from fedloom_core.link.spool import Spool
 from fedloom_core.link.transport import Transport
 from fedloom_core.runtime.consent import check_offers
+from fedloom_core.runtime.keeping import keep_model
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.runtime.seat import Seat, state_folder
 from fedloom_core.spec.names import COORDINATOR
@@ -78,12 +78,15 @@ class Attempt:
             self._end.close()
 
     async def _play(self, transport: Transport) -> Finished:
-        outcome, report = Outcome(job=self.job.id, attempt=self.job.attempt), {}
+        outcome = Outcome(job=self.job.id, attempt=self.job.attempt)
+        report: dict[str, object] = {}
         if self.offers:
             seat = self._take_seat(self.offers)
             data = await asyncio.to_thread(self.plan.read, seat)
             session = await self._open(transport)
-            report = dataclasses.asdict(await self.plan.party(Link(session), seat, data))
+            done = await self.plan.party(link := Link(session), seat, data)
+            await keep_model(link, seat, self.plan, done)
+            report = {"rows": done.rows, "metrics": done.metrics, "facts": done.facts}
             report["seconds"] = seat.seconds
             await session.say_goodbye()
         elif house := self.plan.open_house:

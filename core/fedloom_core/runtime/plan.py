@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fedloom_core.link.steps import Role, Step
+from fedloom_core.link.steps import PARTY, Role, Step
 from fedloom_core.spec.job import Job
+from fedloom_protos.v1.bodies_pb2 import Seed
 
 if TYPE_CHECKING:  # daemons plan jobs without loading what running one takes
     from fedloom_core.link.hub import Hub
     from fedloom_core.link.link import Link
     from fedloom_core.runtime.seat import Report, Seat
+
+# The last step of a training whose parts score only together.
+PART_DIGEST = Step("part-digest", PARTY, PARTY, Seed, "a salted hash of its part", opaque=True)
 
 
 @dataclass(frozen=True)

@@ -31,12 +31,23 @@ def state_folder(member_folder: Path, job_id: str) -> Path:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What a training has stored in its results, for the model's manifest."""
+
+    files: list[str]
+    columns: dict[str, str]
+    data: str
+    deciles: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Report:
     """For the party's owner. It stays on the node."""
 
     rows: int
     metrics: Metrics = field(default_factory=dict)
     facts: dict[str, object] = field(default_factory=dict)
+    part: Part | None = None
 
 
 @dataclass(frozen=True)

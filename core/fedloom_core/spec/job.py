@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator
 
 from fedloom_core.errors import FedloomError
-from fedloom_core.spec.names import distinct_parties, job_id, party_name
+from fedloom_core.spec.names import distinct_parties, job_id, model_name, party_name
 from fedloom_core.spec.settings import Settings
 
 PartyName = Annotated[str, AfterValidator(party_name)]
@@ -55,10 +55,13 @@ class Party(Settings):
 class Job(Settings):
     algorithm: Keyword
     parties: dict[PartyName, Party]
+    name: Annotated[str, AfterValidator(model_name)] | None = None  # of the model
     options: dict[str, Any] = Field(default_factory=dict)
     model: dict[str, Any] = Field(default_factory=dict)
-    # Set in a scoring job: the job that trained the model.
+    # Commands set the rest. In a scoring job, `trained_by` is the job that trained the model.
     trained_by: Annotated[str, AfterValidator(job_id)] | None = None
+    evaluate: bool = False
+    fallback: bool = False
 
     @field_validator("parties")
     @classmethod

@@ -25,6 +25,15 @@ def distinct_parties(names: list[str]) -> list[str]:
     return names
 
 
+def model_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]{0,63}", name):
+        raise ValueError(
+            f"`{name}` cannot name a model; use up to 64 letters (a to z), digits, ., - and _, "
+            "starting with a letter"
+        )
+    return name
+
+
 def new_job_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(3)}"
 

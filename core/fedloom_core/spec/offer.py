@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from fedloom_core.spec.online import Online
 from fedloom_core.spec.settings import Settings, read_toml
 
 NODE_FILE = "node.toml"
@@ -42,6 +43,7 @@ class Offers(Settings):
     models: dict[str, str] = Field(default_factory=dict)  # module:function, by name
     code: Path = Path()  # where modules are looked for, beside those installed
     device: str | None = None  # in place of the job's
+    online: Online | None = None
 
     @classmethod
     def load(cls, folder: Path, given: Mapping[str, Path]) -> "Offers":

@@ -55,18 +55,9 @@ every_job = pytest.mark.parametrize("name", JOBS)
 
 
 @every_job
-def test_the_steps_sent_are_the_steps_declared(record, name):
+def test_the_steps_sent_and_all_that_a_role_can_read_are_declared(record, name):
     _, planned, recording = record(name)
-    assert {m.step for m in recording} == {*planned.steps, *planned.loop, *planned.last}
-
-
-@every_job
-def test_all_that_a_role_can_read_is_in_a_disclosure(record, name):
-    _, planned, recording = record(name)
-    for message in recording:
-        role = planned.roles[message.receiver]
-        declared = {step for d in planned.disclosures if role in d.learner for step in d.through}
-        assert message.step.opaque or message.step in declared, message.step.name
+    assert recording.undeclared(planned) == []
 
 
 @every_job
