@@ -61,21 +61,25 @@ class Learner:
         self._places, self._vectors = places[places >= 0], scaled(np.vstack(features)[places >= 0])
         self._local: Singles | None = None
         self._own_loss = self.joint_loss = math.inf
+        self._gained = True
 
     def local_encoder(self) -> Singles:
         self._local = distil(self._local, self._places, self._vectors)
         return self._local
 
     def round(self, encoder: Singles) -> bool:
-        """Two new heads, with the global vectors and without. Returns whether it gained."""
+        """Two new heads, with the global vectors and without. Returns whether it gained. Once
+        it has not, it trains no more: picking among many heads would only fit the stopping rows."""
+        if not self._gained:
+            return False
         own, loss = self._new_head(self._train.examples, self._stopping.examples)
         if loss < self._own_loss:
             self._own, self._own_loss = own, loss
         joint, loss = self._new_head(self._train.joined(encoder), self._stopping.joined(encoder))
-        gained = loss < (1 - _GAIN) * self.joint_loss
+        self._gained = loss < (1 - _GAIN) * self.joint_loss
         if loss < self.joint_loss:
             self._best, self.joint_loss = Heads(own, joint, self._shared, encoder), loss
-        return gained
+        return self._gained
 
     @property
     def alone_loss(self) -> float:
