@@ -11,6 +11,7 @@ from typing import Any
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.job import Job
 from fedloom_core.spec.names import party_name
+from fedloom_core.spec.reading import is_url
 from fedloom_core.spec.settings import read_toml
 
 PathLike = str | os.PathLike[str]
@@ -71,12 +72,12 @@ def _expanded(parties: Mapping[str, Any], base: Path) -> dict[str, Any]:
     """A party whose `data` has a * stands for one party for each file, named after it."""
     expanded = []
     for name, party in parties.items():
-        if not isinstance(party, Mapping) or "*" not in str(party.get("data")):
+        if not isinstance(party, Mapping) or not _is_pattern(party.get("data")):
             expanded.append((name, party))
             continue
         files = _matches(base, str(party["data"]), name)
         checks = [party.get("validation_data")] * len(files)
-        if "*" in str(checks[0]):
+        if _is_pattern(checks[0]):
             checks = [*_matches(base, str(checks[0]), name)]
         if len(checks) != len(files):
             message = "`data` and `validation_data` match different numbers of files; pair them up"
@@ -86,6 +87,10 @@ def _expanded(parties: Mapping[str, Any], base: Path) -> dict[str, Any]:
     if len(dict(expanded)) < len(expanded):
         raise FedloomError("a file's name is also another party's; rename one")
     return dict(expanded)
+
+
+def _is_pattern(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) and "*" in str(data) and not is_url(data)
 
 
 def _matches(base: Path, pattern: str, party: str) -> list[Path]:

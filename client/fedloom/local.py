@@ -20,6 +20,7 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.spec.names import COORDINATOR
 from fedloom_core.spec.offer import NODE_FILE, Offers
+from fedloom_core.store.files import write_private
 
 _START_SECONDS, _STOP_SECONDS = 60, 5
 _LOG = "daemon.log"
@@ -31,7 +32,7 @@ def found(root: Path, offers: Mapping[str, Offers]) -> dict[str, Path]:
     folders = init(root, address=address, parties=list(offers))
     for name, offered in offers.items():
         text = tomli_w.dumps(offered.model_dump(mode="json", exclude_none=True))
-        (folders[name] / NODE_FILE).write_text(text, encoding="utf-8")
+        write_private(folders[name] / NODE_FILE, text.encode())
     return folders
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from fedloom.following import Account, Listener, Update
+from fedloom.frames import on_disk
 from fedloom.in_process import execute_in_process
 from fedloom.inputs import Changes, JobSource, PathLike, base_folder, load_job
 from fedloom.local import execute_locally, found
@@ -34,15 +35,16 @@ def run(
     in_process: bool = False,
     listener: Listener | None = None,
 ) -> Result:
-    """Run a job on files on this machine, in a federation that lasts as long as the job.
+    """Run a job on files, frames or queries here, in a federation that lasts as long as the job.
 
     You own every file here, so `guards` changes them for every party.
     """
-    loaded, limits = load_job(job, changes, with_files=True), Guards.parse(guards or {}, "--guard")
-    base = base_folder(job)
-    return _keep(
-        lambda into: run_here(loaded, base, limits, None, into, in_process, listener), Path(out)
-    )
+    base, limits = base_folder(job), Guards.parse(guards or {}, "--guard")
+    with on_disk(job) as stored, on_disk(changes) as changed:
+        loaded = load_job(stored, changed, with_files=True)
+        return _keep(
+            lambda into: run_here(loaded, base, limits, None, into, in_process, listener), Path(out)
+        )
 
 
 def submit(
@@ -59,6 +61,7 @@ def submit(
 
 
 def run_through(job: Job, node: PathLike, into: Path | None, listener: Listener | None) -> Account:
+    job.fit_to_send()
     with NodeClient.at(Path(node)) as client:
         account = Account(client.name, listener)
         execute(job, {client.name: client}, account, into)

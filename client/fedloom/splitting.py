@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fedloom import partitions
 from fedloom.inputs import PathLike
+from fedloom.ownership import offer_of
 from fedloom.result import staging
 from fedloom_core.arrays import Integers
 from fedloom_core.data.names import Names
@@ -52,8 +53,12 @@ def split(
     alpha: float = 0.5,
     classes_per_party: int | None = None,
     seed: int = 0,
+    columns: list[str] | None = None,
 ) -> dict[Path, int]:
-    """Returns the files that it wrote, each with its rows, and last the job file."""
+    """Returns the files that it wrote, each with its rows, and last the job file.
+
+    `columns` names those of a file with no header.
+    """
     if (by := by.strip().lower()) not in WAYS:
         raise FedloomError(f"cannot split by `{by}`; {suggest(by, WAYS)}")
     if (by == "value") != (column is not None):
@@ -62,7 +67,7 @@ def split(
         raise FedloomError(f"give 2 to {MOST_PARTIES} parties, an alpha above 0 and a seed from 0")
     if any(Path(out).glob("party-*")) or (Path(out) / "job.toml").exists():
         raise FedloomError(f"{out} holds an earlier split or job; choose another folder")
-    whole, rng = _read(Path(file), label, id), np.random.default_rng(seed)
+    whole, rng = _read(Path(file), label, id, columns), np.random.default_rng(seed)
     labels, count = whole.columns[whole.label], parties or _PARTIES
     if by == "columns":
         shares = _by_columns(whole, parties or 2, rng)
@@ -90,7 +95,9 @@ def split(
         }
 
 
-def _read(file: Path, label: str | None, id: str) -> _Whole:
+def _read(given: Path, label: str | None, id: str, header: list[str] | None) -> _Whole:
+    offer = offer_of(str(given), Path())
+    file = offer.path or given
     if is_npz(file):
         arrays = read_npz(file)
         names = ArrayNames.find(arrays, None, label, id, str(file))
@@ -98,7 +105,16 @@ def _read(file: Path, label: str | None, id: str) -> _Whole:
             rows = {n: a for n, a in arrays.items() if a.shape[:1] == arrays[names.y].shape[:1]}
             return _Whole(rows, names.y, names.id, names.x)
     elif label:
-        table = read_table(file, id, ids="optional", landmark=label)
+        settings: dict[str, Any] = offer.reading | ({"columns": header} if header else {})
+        table = read_table(
+            offer.url or file,
+            id,
+            query=offer.query,
+            ids="optional",
+            landmark=label,
+            label=label,
+            **settings,
+        )
         columns = {name: np.array(cells, object) for name, cells in table.cells().items()}
         found = next((name for name in columns if name not in table.names), None)
         return _Whole(columns, table.find(label), found, None)

@@ -16,7 +16,8 @@ LARGEST = 1e50  # squares of such numbers still fit a secure sum
 _FEW_VALUES = 20  # a table's label with more different whole numbers is an amount
 MOST_CLASSES = 1000
 Task = Literal["classes", "amounts"]
-Kind = Literal["number", "text", "empty"]
+Kind = Literal["number", "date", "text", "empty"]
+_HOLDS = {"number": "numbers", "date": "dates", "text": "text"}
 
 
 class Form(BaseModel):
@@ -64,8 +65,9 @@ class Form(BaseModel):
         for name, kind in agreed.columns.items():
             if fold(name) not in own:
                 return f"it lacks the column `{name}`, which most parties have"
-            if (own[fold(name)], kind) == ("text", "number"):
-                return f"its column `{name}` holds text, and most parties' holds numbers"
+            if kind != "text" and (held := own[fold(name)]) not in (kind, "empty"):
+                ours, theirs = _HOLDS[held], _HOLDS[kind]
+                return f"its column `{name}` holds {ours}, and most parties' holds {theirs}"
         return ""
 
     def named(self, kind: Kind) -> list[str]:
@@ -77,6 +79,9 @@ class Form(BaseModel):
 
 
 def _kind(table: Table, name: str) -> Kind:
+    if table.is_date(name):
+        table.dates(name)  # A fault shows now, before the party is counted on.
+        return "date"
     if not table.is_numeric(name):
         return "text"
     values = table.numbers(name)

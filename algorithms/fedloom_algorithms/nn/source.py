@@ -66,7 +66,7 @@ class Source:
 def read_source(
     party: Party, offer: Offer, code: Path, by_owner: bool, ids: Ids, landmark: str | None = None
 ) -> Source:
-    if offer.path and not is_npz(offer.path):
+    if offer.url or (offer.path and not is_npz(offer.path)):
         landmark = landmark or party.label
         if ids == "optional" and not landmark:
             raise FedloomError("it has no `label`; name the column to predict under this party")
@@ -95,6 +95,8 @@ def _from_table(table: Table, party: Party, offer: Offer) -> Source:
 
 
 def _from_arrays(arrays: dict[str, NDArray[Any]], party: Party, offer: Offer, ids: Ids) -> Source:
+    if not isinstance(party.id, str):
+        raise FedloomError("arrays take one array of ids; name one in `id`")
     asked = party.features[0] if party.features else None
     names = ArrayNames.find(arrays, asked, party.label, party.id, str(offer.path or offer.loader))
     check_uses(party.model_copy(update={"label": names.y, "features": [names.x]}), offer)

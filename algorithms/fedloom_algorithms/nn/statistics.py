@@ -17,7 +17,7 @@ from fedloom_algorithms.nn.form import MOST_CLASSES, Form
 from fedloom_algorithms.nn.schema import Schema
 from fedloom_algorithms.nn.source import Source
 from fedloom_core.data.encoding import MAX_WIDTH, Encoding
-from fedloom_core.data.rules import Categorical, Level, Numeric, category
+from fedloom_core.data.rules import Categorical, Date, Level, Numeric, category
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
 
@@ -97,7 +97,7 @@ def own_schema(train: Source, form: Form, min_rows: int) -> Schema:
 
 def _scaled_inputs(form: Form) -> int:
     if not form.shape:
-        return len(form.named("number"))
+        return len(form.named("number") + form.named("date"))
     return {"columns": form.shape[0], "whole": 1, "none": 0}[form.scaling]
 
 
@@ -115,6 +115,7 @@ def _word_counts(source: Source, form: Form) -> Counter[Word]:
 def _numbers(source: Source, form: Form) -> Iterator[NDArray[Any]]:
     if isinstance(source.inputs, Table):
         yield from map(source.inputs.numbers, form.named("number"))
+        yield from map(source.inputs.dates, form.named("date"))
     elif form.scaling != "none":
         yield from source.inputs[:].T if form.scaling == "columns" else [source.inputs[:]]
     if form.task == "amounts":
@@ -144,11 +145,13 @@ def _mean_and_scale(count: int, total: int, squares: int, rows: int = 0) -> tupl
 
 
 def _encoding(form: Form, rows: int, moments: list[list[int]], counts: dict[Word, int]) -> Encoding:
-    rules: list[Numeric | Categorical] = []
-    for name, (count, total, squares) in zip(form.named("number"), moments, strict=True):
+    rules: list[Numeric | Date | Categorical] = []
+    scaled = form.named("number") + form.named("date")
+    for name, (count, total, squares) in zip(scaled, moments, strict=True):
         mean, scale = _mean_and_scale(count, total, squares, rows)
         if scale:
-            rules.append(Numeric(name=name, mean=mean, scale=scale))
+            rule = Date if form.columns[name] == "date" else Numeric
+            rules.append(rule(name=name, mean=mean, scale=scale))
     for column, name in enumerate(form.named("text")):
         held = {text: n for (k, text), n in counts.items() if k == column and 0 < n < rows}
         levels = [

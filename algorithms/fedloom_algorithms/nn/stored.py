@@ -17,6 +17,7 @@ from fedloom_algorithms.nn.source import Lazy, Source, read_source
 from fedloom_core.arrays import Floats
 from fedloom_core.data.reader import Ids
 from fedloom_core.errors import FedloomError
+from fedloom_core.runtime.offered import for_scoring
 from fedloom_core.runtime.seat import Part, Seat
 from fedloom_core.spec.job import Party
 from fedloom_core.spec.offer import Offer
@@ -98,6 +99,7 @@ class Manifest(BaseModel):
         label = self.party.label if labelled else None
         asked = {"label": label, "features": columns or self.party.features, "exclude": []}
         party, code = self.party.model_copy(update=asked), self.blueprint.code or Path()
+        offer = for_scoring(party, offer)
         return read_source(party, offer, code, True, ids, columns[0] if columns else None)
 
 

@@ -1,6 +1,5 @@
 """Turning a table's columns into one standardised matrix, by rules fixed at training."""
 
-import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated
@@ -10,13 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fedloom_core.arrays import Floats
 from fedloom_core.data.fitting import fit_categorical, fit_numeric
-from fedloom_core.data.rules import Categorical, Numeric
+from fedloom_core.data.rules import Categorical, Date, Numeric
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
 
 MAX_WIDTH = 20_000
+_ROWS_AT_ONCE = 1 << 14  # Columns are turned into rows within the cache.
 
-Rule = Annotated[Numeric | Categorical, Field(discriminator="kind")]
+Rule = Annotated[Numeric | Date | Categorical, Field(discriminator="kind")]
 
 
 class Encoding(BaseModel):
@@ -41,14 +41,19 @@ class Encoding(BaseModel):
 
     def encode(self, table: Table) -> Floats:
         """A finite matrix of shape (rows, width)."""
-        # Filled by columns, which is several times as fast when they are contiguous.
-        matrix = np.empty((len(table), self.width), order="F")
-        start = 0
-        for rule in self.columns:
-            block = rule.encode(table)
-            matrix[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
-        return np.ascontiguousarray(matrix)
+        matrix = np.empty((len(table), self.width))
+        for first in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            part = table.part(rows)
+            try:
+                blocks = [rule.encode(part).T for rule in self.columns]
+            except FedloomError:
+                for rule in self.columns:  # so that the error counts the faults in all the rows
+                    rule.encode(table)
+                raise
+            if blocks:
+                matrix[rows] = np.concatenate(blocks).T
+        return matrix
 
 
 def fit_encoding(
@@ -62,24 +67,19 @@ def fit_encoding(
     limits = {table.find(name): bounds for name, bounds in limits.items()}
     rules: list[Rule] = []
     notes: list[str] = []
-    originals: dict[bytes, str] = {}
+    alike: dict[str, list[str]] = {}
     for name in dict.fromkeys(map(table.find, names)):
-        rule: Rule | None
-        if table.is_numeric(name):
-            values = table.numbers(name)
-            rule, note = fit_numeric(name, values, *limits.get(name, (-math.inf, math.inf)))
-            content = values.tobytes()
-        else:
-            texts = table.texts(name)
-            rule, note = fit_categorical(name, texts, min_category_rows)
-            content = "\0".join([text or "" for text in texts]).encode()
+        rule, note = _fit(table, name, min_category_rows, limits.get(name, (-math.inf, math.inf)))
         if note:
             notes.append(f"Column `{name}` {note}.")
         if rule is not None:
             rules.append(rule)
-            original = originals.setdefault(hashlib.sha256(content).digest(), name)
-            if original != name:
+            # A copy has the same rule, so few columns are ever compared.
+            earlier = alike.setdefault(rule.model_dump_json(exclude={"name"}), [])
+            if original := next((n for n in earlier if _are_equal(table, n, name, rule)), None):
                 notes.append(f"Column `{name}` is a copy of `{original}`; both are kept.")
+            else:
+                earlier.append(name)
     encoding = Encoding(columns=tuple(rules))
     if encoding.width > MAX_WIDTH:
         raise FedloomError(
@@ -87,3 +87,22 @@ def fit_encoding(
             "starting with text columns that have many categories"
         )
     return encoding, notes
+
+
+def _fit(
+    table: Table, name: str, min_category_rows: int, limits: tuple[float, float]
+) -> tuple[Rule | None, str]:
+    if table.is_date(name):
+        scaled, note = fit_numeric(name, table.dates(name), *limits)
+        if scaled is None:
+            return None, note
+        return Date(**scaled.model_dump(exclude={"kind"}), order=table.date_order(name)), note
+    if table.is_numeric(name):
+        return fit_numeric(name, table.numbers(name, copy=False), *limits)
+    return fit_categorical(name, *table.categories(name), min_category_rows)
+
+
+def _are_equal(table: Table, first: str, second: str, rule: Rule) -> bool:
+    other = rule.model_copy(update={"name": first})
+    parts = (table.part(slice(k, k + _ROWS_AT_ONCE)) for k in range(0, len(table), _ROWS_AT_ONCE))
+    return all(np.array_equal(rule.encode(part), other.encode(part)) for part in parts)

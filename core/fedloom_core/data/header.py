@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from fedloom_core.data.names import fold
+from fedloom_core.data.names import Names, fold
 from fedloom_core.errors import FedloomError
+from fedloom_core.spec.reading import WHERE_TO_SET
 
 MAX_COLUMNS = 20_000
 MAX_TITLE_LINES = 100
@@ -36,6 +37,55 @@ class Header:
         return sum(map(bool, self.fields))
 
 
+@dataclass(frozen=True)
+class Clues:
+    """What the job says of the header: a `key` column that it names, or all the `columns`."""
+
+    key: str
+    vouched: bool
+    columns: list[str] | None
+
+    def find_key(self, fields: list[str], source: str, may_lack_header: bool = False) -> str:
+        names = Names([name for name in fields if name], source)
+        try:
+            return names.find(self.key)
+        except FedloomError as error:
+            if self.key in names or self.columns or not may_lack_header:
+                raise
+            cure = f"If the file has no header row, name its `columns` {WHERE_TO_SET}"
+            raise FedloomError(f"{error.message}. {cure}", detail=error.detail) from None
+
+
+def locate_header(text: str, clues: Clues, source: str) -> Header:
+    """With `columns`, a file that has a header all the same is read by its header."""
+    if not clues.columns:
+        return find_header(text, clues.key, source, clues.vouched)
+    names = [name.strip() for name in clues.columns]
+    check_names(names, source)
+    known = set(map(fold, filter(None, names)))
+    for row in _candidates(text):
+        cells = set(map(fold, filter(None, row.fields)))
+        if fold(clues.key) in cells and 2 * len(cells & known) > max(len(cells), 2):
+            return _checked(row, source)
+    return _above_first_row(text, names, source)
+
+
+def _above_first_row(text: str, names: list[str], source: str) -> Header:
+    """Only lines of one field are titles: a fuller one could be a faulty row of data."""
+    found = 1
+    for start, rows in _readings(text):
+        for row in rows if len(names) > 1 else rows[:1]:
+            if row.width and row.width <= len(names) <= len(row.fields):
+                return Header(names + [""] * (len(row.fields) - len(names)), row.separator, start)
+        if rows[0].filled > 1:
+            found = rows[0].width
+            break
+    raise FedloomError(
+        "`columns` does not name as many columns as the file has; name each one, in order",
+        detail=f"{source}: {len(names)} names, and {found} fields in the first row",
+    )
+
+
 def lines_of(text: str, start: int = 0) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text, start))
 
@@ -48,7 +98,7 @@ def find_header(text: str, id_column: str, source: str, vouched: bool) -> Header
     """
     key, best, best_rank = fold(id_column), None, (False, 0)
     for header in _candidates(text):
-        _check_width(header, source)
+        _check_width(header.width, source)
         has_id = key in map(fold, header.fields)
         if has_id and not vouched and _may_be_data(text, header):
             continue
@@ -71,11 +121,16 @@ def _may_be_data(text: str, header: Header) -> bool:
 
 
 def _candidates(text: str) -> Iterator[Header]:
+    return (row for _, rows in _readings(text) for row in rows)
+
+
+def _readings(text: str) -> Iterator[tuple[int, list[Header]]]:
+    """Where each of the first lines starts, and its fields by each separator, the most first."""
     hint = _EXCEL_HINT.match(text)
     separators = hint[1] if hint and hint[1] != '"' else _SEPARATORS
     for line in islice(_LINE.finditer(text, hint.end() if hint else 0), MAX_TITLE_LINES + 1):
         rows = (_row(text, line.start(), separator) for separator in separators)
-        yield from sorted(rows, key=lambda row: -len(row.fields))
+        yield line.start(), sorted(rows, key=lambda row: -len(row.fields))
 
 
 def _row(text: str, start: int, separator: str) -> Header:
@@ -102,15 +157,20 @@ def _width(fields: list[str]) -> int:
     return next((i for i in range(len(fields), 0, -1) if fields[i - 1]), 0)
 
 
-def _check_width(header: Header, source: str) -> None:
-    if header.width > MAX_COLUMNS:
-        message = f"the data file has over {MAX_COLUMNS:,} columns; export only those needed"
+def check_names(names: list[str], source: str) -> None:
+    _check_width(_width(names), source)
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            message = "the header names a column more than once; rename or remove one"
+            raise FedloomError(message, detail=f"{source}: `{name}`")
+
+
+def _check_width(width: int, source: str) -> None:
+    if width > MAX_COLUMNS:
+        message = f"the data has over {MAX_COLUMNS:,} columns; export only those needed"
         raise FedloomError(message, detail=source)
 
 
 def _checked(header: Header, source: str) -> Header:
-    for name, count in Counter(header.fields).items():
-        if name and count > 1:
-            message = "the header names a column more than once; rename or remove one"
-            raise FedloomError(message, detail=f"{source}: `{name}`")
+    check_names(header.fields, source)
     return header

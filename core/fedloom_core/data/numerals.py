@@ -20,10 +20,34 @@ def without_missing(cells: pl.Series, markers: tuple[str, ...] = _MISSING) -> pl
     return cells.set(cells.is_in(found.to_list()), None) if len(found) else cells
 
 
+def trimmed(cell: str | None) -> str | None:
+    """As `without_missing`, for one cell."""
+    text = (cell or "").strip()
+    return None if text.lower() in _MISSING else text
+
+
+def plainly_written(cells: pl.Series, mark: str) -> pl.Series | None:
+    """The numbers, if all are bare digits with this decimal mark, or with none for the mark ""."""
+    if cells.dtype != pl.String:
+        return cells
+    if mark == "," and cells.str.contains(".", literal=True).any():
+        return None
+    kind = pl.Float64 if mark else pl.Int64
+    cells = cells.str.replace(",", ".", literal=True) if mark == "," else cells
+    values = cells.cast(kind, strict=False)
+    if values.count() < cells.count():
+        cells = without_missing(cells, _NO_NUMBER)
+        values = cells.cast(kind, strict=False)
+    return values if values.count() == cells.count() else None
+
+
 class Numerals:
     """A column read with either decimal mark. A value is null where its cell does not fit."""
 
-    def __init__(self, cells: pl.Series) -> None:
+    def __init__(self, cells: pl.Series, typed: pl.Series | None = None) -> None:
+        """`typed` has the cells that their source holds as numbers, which need no mark."""
+        self._typed = typed
+        cells = cells if typed is None else cells.set(typed.is_not_null(), None)
         plain = cells.cast(pl.Float64, strict=False)
         if plain.null_count() > cells.null_count():
             cells = without_missing(cells, _NO_NUMBER)
@@ -31,8 +55,14 @@ class Numerals:
         self._cells = cells
         self._plain = plain.fill_nan(None) if plain.null_count() == cells.null_count() else None
         self.filled = (cells if self._plain is None else self._plain).is_not_null()
+        if typed is not None:
+            self.filled |= typed.is_not_null()
 
     def values(self, mark: str) -> pl.Series:
+        written = self._written(mark)
+        return written if self._typed is None else self._typed.fill_null(written)
+
+    def _written(self, mark: str) -> pl.Series:
         if self._plain is not None and (mark == "." or not self._has_points):
             return self._plain
         return self._parsed[mark]
@@ -67,6 +97,7 @@ class Numerals:
         # Patterns are slow, so each spelling is read once, and words are not read at all.
         spellings = self._cells.unique()
         spellings = spellings.filter(spellings.str.contains(r"\d|(?i:^[-+]?inf)"))
+        spellings = spellings.filter(spellings.str.contains(rf"^(?:\PL|(?i:e|inf.*)|{_UNIT})+$"))
         tidy = spellings.str.replace_many(_TO_ASCII).str.replace_all(r"\s", " ")
         read = pl.DataFrame({"bare": _bare(tidy), "unit": tidy.str.extract(f"({_UNIT})")})
         read = read.select("unit", *(_value(mark).alias(mark) for mark in MARKS))

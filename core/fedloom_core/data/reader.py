@@ -1,134 +1,113 @@
-"""Reading a party's CSV or TSV file as people really save it."""
+"""Reading a party's table, from a file of any format or from a database."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
 import polars as pl
 
-from fedloom_core.arrays import Integers
-from fedloom_core.data.header import Header, find_header
+from fedloom_core.data.delimited import read_delimited
+from fedloom_core.data.grid import Grid
+from fedloom_core.data.header import Clues
+from fedloom_core.data.ids import read_ids
 from fedloom_core.data.names import Names
-from fedloom_core.data.numerals import MARKS
-from fedloom_core.data.rows import Rows, split_rows
+from fedloom_core.data.parquet import read_parquet
 from fedloom_core.data.sheet import Sheet
+from fedloom_core.data.streaming import read_large
 from fedloom_core.data.table import Table
-from fedloom_core.data.text import read_text
+from fedloom_core.data.text import NoRows as NoRows
+from fedloom_core.data.text import format_of
+from fedloom_core.data.typed import grid_of
 from fedloom_core.errors import FedloomError
+from fedloom_core.spec.reading import DateOrder, Reading, id_columns
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
 Ids = Literal["unique", "repeated", "optional"]
 
 
-class NoRows(FedloomError):
-    pass
-
-
 def read_table(
-    path: Path,
-    id_column: str,
+    source: Path | str,
+    id_column: str | list[str],
     *,
-    encoding: str = "utf-8",
-    decimal: str | None = None,
+    query: str | None = None,
     vouched: bool = True,
     ids: Ids = "unique",
     landmark: str | None = None,
+    label: str | None = None,
+    **settings: Any,
 ) -> Table:
-    """Check the file's shape and ids. Other cells are checked when their column is asked for.
+    """Check the table's shape and ids. Other cells are checked when their column is asked for.
 
-    Where ids are optional, a `landmark` column shows which line is the header, and rows with no
-    id column are numbered from 1.
+    `source` is a file or PostgreSQL's URL, and `settings` are those of `Reading`. Where ids are
+    optional, a `landmark` column shows which line is the header, and rows with no id column are
+    numbered from 1.
     """
-    if decimal is not None and decimal not in MARKS:
-        raise FedloomError('`decimal` must be "." or ","; correct it in the job file')
-    source = str(path)
-    text = read_text(path, encoding)
-    if not text.strip():
-        raise NoRows("the data file is empty; export it again", detail=source)
-    header = find_header(text, landmark or id_column, source, vouched)
-    known = Names([name for name in header.fields if name], source)
-    numbered = ids == "optional" and id_column not in known
-    key_column = known.find(landmark or id_column if numbered else id_column)
-    position = header.fields.index(key_column)
-    frame, lines = _without_empty_rows(*split_rows(text, header, source), position)
-    if frame.is_empty():
-        raise NoRows("the data file has a header but no rows; export it again", detail=source)
-    columns, id_column = (
-        _named_columns(frame, header, lines, source),
-        "" if numbered else key_column,
-    )
-    if numbered:
-        keys = pl.int_range(1, frame.height + 1, eager=True).cast(pl.String)
-    else:
-        keys = columns[id_column] = columns[id_column].str.strip_chars().str.normalize("NFC")
-        _check_ids(keys, id_column, lines, source, may_repeat=ids != "unique")
-    if keys[-1].casefold().rstrip(":") in _TOTALS:
+    reading, wanted = Reading.parse(settings, ""), id_columns(id_column)
+    clues = Clues(landmark or wanted[0], vouched, reading.columns)
+    grid = _read(source, query, reading, clues, wanted)
+    key = clues.find_key(grid.names, grid.source, may_lack_header=not grid.separator)
+    names = Names(grid.names, grid.source)
+    numbered = ids == "optional" and not any(name in names for name in wanted)
+    keys = [] if numbered else list(map(names.find, wanted))
+    grid = grid.without_empty_rows(keys[0] if keys else next(iter(grid.texts), key))
+    if not len(grid.lines):
+        raise NoRows("the data has a header but no rows; export it again", detail=grid.source)
+    if keys and (grid.cells(keys[0])[-1] or "").strip().casefold().rstrip(":") in _TOTALS:
         message = "the last row looks like a total; remove it, or move it up if it is data"
-        raise FedloomError(message, detail=f"{source}, line {lines[-1]}")
-    sheet = Sheet(source, columns, lines, id_column, header.separator, decimal)
-    names = [name for name in columns if name != id_column]
-    return Table(keys.to_list(), names, sheet, np.arange(len(keys), dtype=np.int64))
+        raise FedloomError(message, detail=f"{grid.source}, {grid.place([-1])}")
+    if label and label in names and (name := names.find(label)) not in (*keys, *grid.numbers):
+        # Some sets end each row with a full stop in one of their files, and not in another.
+        grid.texts[name] = grid.cells(name).str.replace(r"^([^.]*[^.\d\s])\.\s*$", "$1")
+    return _table(grid, keys, ids != "unique", reading.decimal, reading.dates)
 
 
-def _blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() == "").fill_null(True)
-
-
-def _without_empty_rows(frame: pl.DataFrame, lines: Integers, id_position: int) -> Rows:
-    empty = _blank(frame[:, id_position]).arg_true()
-    if empty.is_empty():
-        return frame, lines
-    for cells in frame:
-        empty = empty.filter(_blank(cells.gather(empty)))
-    keep = np.ones(frame.height, dtype=np.bool_)
-    keep[empty.to_numpy()] = False
-    return frame.filter(keep), lines[keep]
-
-
-def _named_columns(
-    frame: pl.DataFrame, header: Header, lines: Integers, source: str
-) -> dict[str, pl.Series]:
-    columns = {}
-    for position, (name, cells) in enumerate(zip(header.fields, frame, strict=False)):
-        if name:
-            columns[name] = cells
-        # A first column with no name is the row numbers that pandas and R write.
-        elif position and len(filled := (~_blank(cells)).arg_true()):
-            raise FedloomError(
-                "a column has values but no name; name it in the header, or remove it",
-                detail=f"{source}, column {position + 1}, line {lines[filled[0]]}",
-            )
-    return columns
-
-
-def _check_ids(ids: pl.Series, name: str, lines: Integers, source: str, may_repeat: bool) -> None:
-    if (blank := _blank(ids)).any():
-        raise FedloomError(
-            f"column `{name}` has a blank id; fill it in, or remove that row",
-            detail=f"{source}, {_lines(lines[blank.to_numpy()])}",
-        )
-    if not may_repeat and ids.n_unique() < len(ids):
-        repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
-        shown = [f"{id[:60]}, {_lines(lines[(ids == id).to_numpy()])}" for id in repeated[:5]]
-        more = f"; and {len(repeated) - 5:,} more ids" if len(repeated) > 5 else ""
-        raise FedloomError(
-            f"column `{name}` has repeated ids; keep one row for each id",
-            detail=f"{source}: {'; '.join(shown)}{more}",
-        )
-
-
-def _lines(lines: Integers) -> str:
-    if len(lines) == 1:
-        return f"line {lines[0]}"
-    parts = [*map(str, lines[:5]), *([f"{len(lines) - 5:,} more"] if len(lines) > 5 else [])]
-    return f"lines {', '.join(parts[:-1])} and {parts[-1]}"
-
-
-def table_of(frame: pl.DataFrame, id_column: str, source: str, decimal: str | None = None) -> Table:
+def table_of(
+    frame: pl.DataFrame,
+    id_column: str | list[str],
+    source: str,
+    decimal: str | None = None,
+    dates: DateOrder | None = None,
+) -> Table:
     """From rows that are in memory. Ids may repeat."""
-    columns = {cells.name: cells.cast(pl.String) for cells in frame}
-    key, lines = Names(list(columns), source).find(id_column), np.arange(1, frame.height + 1)
-    columns[key] = columns[key].str.strip_chars().str.normalize("NFC")
-    _check_ids(columns[key], key, lines, source, may_repeat=True)
-    sheet = Sheet(source, columns, lines, key, ",", decimal)
-    return Table(columns[key].to_list(), [n for n in columns if n != key], sheet, lines - 1)
+    grid = grid_of(frame.get_columns(), source)
+    keys = list(map(Names(grid.names, source).find, id_columns(id_column)))
+    return _table(grid, keys, True, decimal, dates)
+
+
+def _read(
+    source: Path | str, query: str | None, reading: Reading, clues: Clues, ids: list[str]
+) -> Grid:
+    # The libraries for workbooks and databases are slow to import, and most jobs need neither.
+    if isinstance(source, str):
+        from fedloom_core.data.databases import read_postgres
+
+        return read_postgres(source, query or "")
+    kind = format_of(source)
+    if kind == "sqlite":
+        from fedloom_core.data.databases import read_sqlite
+
+        return read_sqlite(source, query)
+    if query:
+        message = "the data file is not an SQLite database, so it takes no `query`; remove it"
+        raise FedloomError(message, detail=str(source))
+    if kind == "workbook":
+        from fedloom_core.data.workbook import read_workbook
+
+        return read_workbook(source, reading.sheet, clues)
+    if kind == "parquet":
+        return read_parquet(source)
+    encoding = reading.encoding or "utf-8"
+    is_utf8 = encoding.lower() in ("utf-8", "utf8", "utf-8-sig")
+    large = read_large(source, clues, ids, reading.decimal) if is_utf8 else None
+    return large or read_delimited(source, encoding, clues)
+
+
+def _table(
+    grid: Grid, keys: list[str], may_repeat: bool, decimal: str | None, dates: DateOrder | None
+) -> Table:
+    rows = len(grid.lines)
+    if keys:
+        ids = read_ids(grid, keys, may_repeat)
+    else:
+        ids = pl.int_range(1, rows + 1, eager=True).cast(pl.String)
+    names = [name for name in grid.names if name not in keys]
+    return Table(names, Sheet(grid, ids, keys, decimal, dates), range(rows))

@@ -66,7 +66,7 @@ def _may_have_short_rows(frame: pl.DataFrame, text: str, header: Header, quoted:
     found = text.count(header.separator, header.end)
     if quoted:
         found -= int(_count_in_cells(frame, header.separator).sum())
-    empty_lines = len(re.compile("\n(?=\n)").findall(text, header.end - 1))
+    empty_lines = len(re.compile("\n(?=\n)").findall(text, max(header.end - 1, 0)))
     return found != (frame.height - empty_lines) * (frame.width - 1)
 
 

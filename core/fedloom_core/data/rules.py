@@ -8,16 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from fedloom_core.arrays import Floats
 from fedloom_core.data.names import fold
 from fedloom_core.data.table import Table
+from fedloom_core.spec.reading import DateOrder
 
 MAX_DEVIATIONS = 1e9
 
 
-class Numeric(BaseModel):
+class _Scaled(BaseModel):
     """(clip(x, low, high) − mean) / scale, and 0 for a blank."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    kind: Literal["numeric"] = "numeric"
     name: str
     mean: float
     scale: float = Field(gt=0)
@@ -28,18 +28,39 @@ class Numeric(BaseModel):
     def feature_names(self) -> list[str]:
         return [self.name]
 
+    def _standardised(self, table: Table, values: Floats) -> Floats:
+        if self.low is not None or self.high is not None:
+            values = np.clip(values, self.low, self.high)
+        centred = values - self.mean
+        farthest = MAX_DEVIATIONS * self.scale
+        # A blank fails this test too.
+        if not -farthest <= centred.min(initial=0) <= centred.max(initial=0) <= farthest:
+            table.refuse(
+                self.name,
+                np.abs(centred) > farthest,
+                "has a value over a billion standard deviations from the training mean; "
+                "correct or empty it",
+            )
+            centred[np.isnan(centred)] = 0
+        centred /= self.scale
+        return centred[:, None]
+
+
+class Numeric(_Scaled):
+    kind: Literal["numeric"] = "numeric"
+
     def encode(self, table: Table) -> Floats:
-        low = -np.inf if self.low is None else self.low
-        high = np.inf if self.high is None else self.high
-        centred = np.clip(table.numbers(self.name), low, high) - self.mean
-        table.refuse(
-            self.name,
-            np.abs(centred) > MAX_DEVIATIONS * self.scale,
-            "has a value over a billion standard deviations from the training mean; "
-            "correct or empty it",
-        )
-        centred[np.isnan(centred)] = 0
-        return (centred / self.scale)[:, None]
+        return self._standardised(table, table.numbers(self.name, copy=False))
+
+
+class Date(_Scaled):
+    """x is days since 1970. `order` is the training file's, for rows that do not show their own."""
+
+    kind: Literal["date"] = "date"
+    order: DateOrder | None = None
+
+    def encode(self, table: Table) -> Floats:
+        return self._standardised(table, table.dates(self.name, self.order))
 
 
 class Level(BaseModel):
@@ -70,12 +91,12 @@ class Categorical(BaseModel):
         count = len(self.levels)
         known = {key: i for i, level in enumerate(self.levels) for key in level.categories}
         unseen = count if self.unseen is None else self.unseen
-        texts = table.texts(self.name)
-        codes = {text: known.get(category(text), unseen) for text in set(texts)}
+        codes, spellings = table.categories(self.name)
+        levels = np.array([known.get(category(text), unseen) for text in spellings], np.int64)
         share = np.array([level.share for level in self.levels])
         rows = np.zeros((count + 1, count))
         rows[:count] = (np.eye(count) - share) / np.sqrt(share * (1 - share))
-        return rows[np.fromiter(map(codes.__getitem__, texts), np.int64, len(texts))]
+        return np.take(rows, levels[codes], axis=0)
 
 
 def category(text: str | None) -> str:

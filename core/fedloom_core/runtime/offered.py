@@ -3,16 +3,21 @@
 from fedloom_core.data.names import fold
 from fedloom_core.data.reader import Ids, read_table
 from fedloom_core.data.table import Table
+from fedloom_core.data.text import format_of
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.job import Party
 from fedloom_core.spec.offer import NODE_FILE, Offer
+from fedloom_core.spec.reading import id_columns
 
 
 def check_uses(party: Party, offer: Offer) -> None:
     """Before the file is read, so that a refusal says nothing of what is in it."""
     features = [*(party.features or []), *filter(None, [party.exposure])]
+    # Some of an id's columns would be another, coarser id.
+    offered_id = None if offer.id is None else [" + ".join(sorted(map(fold, id_columns(offer.id))))]
+    asked_id = " + ".join(sorted(party.id_columns, key=fold))
     for setting, asked, allowed in (
-        ("id", [party.id], None if offer.id is None else [offer.id]),
+        ("id", [asked_id], offered_id),
         ("labels", filter(None, [party.label]), offer.labels),
         ("features", features, offer.features),
     ):
@@ -28,17 +33,35 @@ def check_uses(party: Party, offer: Offer) -> None:
 def read_offered(
     party: Party, offer: Offer, by_owner: bool, ids: Ids = "unique", landmark: str | None = None
 ) -> Table:
-    if not offer.path:
+    if not (source := offer.path or offer.url):
         raise FedloomError(f"`{party.data}` is not a file, and this job needs one; name another")
+    # With these, another member could rename a withheld column, or read a withheld sheet.
+    for setting in ("columns", "sheet"):
+        if not by_owner and setting in party.reading and setting not in offer.reading:
+            raise FedloomError(
+                f"only the owner of `{party.data}` can set `{setting}`; "
+                f"have it set under that dataset in {NODE_FILE}"
+            )
     return read_table(
-        offer.path,
+        source,
         party.id,
-        encoding=party.encoding,
-        decimal=party.decimal,
+        query=offer.query,
         vouched=by_owner or offer.id is not None,
         ids=ids,
         landmark=landmark,
+        label=party.label,
+        **(party.reading | offer.reading),
     )
+
+
+def for_scoring(party: Party, offer: Offer) -> Offer:
+    """The training's `sheet` does not carry over to a workbook that has only one."""
+    if party.sheet and not offer.sheet and offer.path and format_of(offer.path) == "workbook":
+        from fedloom_core.data.workbook import sheet_names
+
+        if len(names := sheet_names(offer.path)) == 1:
+            return offer.model_copy(update={"sheet": names[0]})
+    return offer
 
 
 def feature_names(table: Table, party: Party, offer: Offer) -> list[str]:

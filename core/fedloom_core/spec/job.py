@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.names import distinct_parties, job_id, model_name, party_name
+from fedloom_core.spec.reading import Reading, id_columns, is_url, one_or_several
 from fedloom_core.spec.settings import Settings
 
 PartyName = Annotated[str, AfterValidator(party_name)]
@@ -22,16 +24,15 @@ def _lower(word: Any) -> Any:
 AnyCase = BeforeValidator(_lower)
 
 
-class Party(Settings):
+class Party(Reading):
     data: str
-    id: str = "id"
+    query: str | None = None  # only where the job runs on its owner's machine
+    id: Annotated[str | list[str], BeforeValidator(one_or_several)] = "id"
     label: str | None = None
     positive: str | None = None
     exposure: str | None = None
     features: list[str] | None = None
     exclude: list[str] = Field(default_factory=list)
-    encoding: str = "utf-8"
-    decimal: Literal[".", ","] | None = None
     # For neural jobs.
     validation_data: str | None = None
     task: Annotated[Literal["classes", "amounts"], AnyCase] | None = None
@@ -41,14 +42,22 @@ class Party(Settings):
     def datasets(self) -> list[str]:
         return [self.data, *filter(None, [self.validation_data])]
 
+    @property
+    def id_columns(self) -> list[str]:
+        return id_columns(self.id)
+
     @field_validator("data", "validation_data", mode="before")
     @classmethod
     def _path_as_text(cls, data: Any) -> Any:
+        if hasattr(data, "columns"):
+            raise ValueError("a node cannot read a frame; save it as a file that the node offers")
         return os.fspath(data) if isinstance(data, os.PathLike) else data
 
     @field_validator("positive", mode="before")
     @classmethod
     def _class_as_text(cls, label: Any) -> Any:
+        if isinstance(label, str):  # The reader drops a full stop after a label.
+            return re.sub(r"^([^.]*[^.\d\s])\.\s*$", r"\1", label)
         return str(label) if isinstance(label, int | float) else label
 
 
@@ -74,12 +83,23 @@ class Job(Settings):
     @classmethod
     def from_json(cls, text: str) -> "Job":
         try:
-            return cls.parse(json.loads(text), "the job")
+            return cls.parse(json.loads(text), "the job").fit_to_send()
         except (ValueError, RecursionError) as error:
             raise FedloomError("the job is not valid JSON; submit it with fedloom") from error
 
     def to_json(self) -> str:
-        return self.model_dump_json(exclude_defaults=True)
+        return self.fit_to_send().model_dump_json(exclude_defaults=True)
+
+    def fit_to_send(self) -> "Job":
+        """Every member sees a job's text, and no node runs SQL from one."""
+        for name, party in self.parties.items():
+            if party.query is not None or any(map(is_url, party.datasets)):
+                raise FedloomError(
+                    "a job that goes through nodes cannot hold a database's URL or a `query`; "
+                    "have the owner put them in node.toml, and name that dataset in `data`",
+                    party=name,
+                )
+        return self
 
     @property
     def labelled(self) -> list[str]:
@@ -97,5 +117,8 @@ class Job(Settings):
 
     def on(self, data: dict[str, str]) -> "Job":
         """The same job on other data."""
-        parties = {n: p.model_copy(update={"data": data[n]}) for n, p in self.parties.items()}
+        parties = {
+            name: party.model_copy(update={"data": data[name], "query": None})
+            for name, party in self.parties.items()
+        }
         return self.model_copy(update={"parties": parties})

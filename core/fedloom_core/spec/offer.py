@@ -1,11 +1,14 @@
 """`node.toml`: the datasets that a node's owner offers, to whom, and on what conditions."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from fedloom_core.spec.online import Online
+from fedloom_core.spec.reading import Reading, is_url, one_or_several
 from fedloom_core.spec.settings import Settings, read_toml
 
 NODE_FILE = "node.toml"
@@ -24,16 +27,42 @@ class Guards(Settings):
     rows_per_guest_column: float = Field(2, ge=0)
 
 
-class Offer(Settings):
+class Offer(Reading):
+    """Its settings for reading hold, whatever a job says."""
+
     path: Path | None = None  # may come from the command line instead
+    url: str | None = Field(None, repr=False)  # PostgreSQL's, in place of a path
+    query: str | None = None
     loader: str | None = None  # module:function, in place of a path
     members: list[str] | None = None  # None: the whole federation
     leave: list[str] = Field(default_factory=list)
     # What jobs may use each column for. Where one is not given, the job says.
-    id: str | None = None
+    id: Annotated[str | list[str], BeforeValidator(one_or_several)] | None = None
     labels: list[str] | None = None  # these are never features
     features: list[str] | None = None
     guards: Guards = Field(default_factory=lambda: Guards.model_validate({}))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _file_or_server(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        given = {("url" if is_url(v) and k == "path" else k): v for k, v in given.items()}
+        for key in [k for k, v in given.items() if str(k).lower() == "url" and isinstance(v, str)]:
+            url = given.pop(key).strip()
+            if sqlite := re.fullmatch(r"sqlite3?:///(.+)", url, re.IGNORECASE):
+                given["path"] = sqlite[1]
+            elif server := re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?(://.*)", url, re.IGNORECASE):
+                given["url"] = f"postgresql{server[1]}"
+            else:
+                raise ValueError("a database's URL must start with postgresql:// or sqlite:///")
+        return given
+
+    @model_validator(mode="after")
+    def _a_server_has_a_query(self) -> Self:
+        if self.url and (self.path or self.loader or not self.query):
+            raise ValueError("a database's URL goes with a `query`, and with no `path` or `loader`")
+        return self
 
 
 class Offers(Settings):
@@ -52,8 +81,8 @@ class Offers(Settings):
         offers = cls.parse(read_toml(file) if file.exists() else {}, str(file))
         listed = offers.data
         paths = {name: folder / o.path.expanduser() for name, o in listed.items() if o.path}
-        data = {name: offer for name, offer in listed.items() if offer.loader} | {
-            name: listed.get(name, Offer()).model_copy(update={"path": path.resolve()})
+        data = {name: offer for name, offer in listed.items() if offer.loader or offer.url} | {
+            name: listed.get(name, Offer()).model_copy(update={"path": path.resolve(), "url": None})
             for name, path in {**paths, **given}.items()
         }
         return offers.model_copy(update={"data": data, "code": (folder / offers.code).resolve()})
