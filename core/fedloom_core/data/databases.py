@@ -95,7 +95,7 @@ def _fetched(names: list[str], fetch: Callable[[int], Sequence[Any]], source: st
         for column, batch in zip(columns, zip(*rows, strict=True), strict=True):
             column.extend(batch)
         check_size(32 * len(names) * len(columns[0]), source)
-    grid = grid_of(list(map(series_of, names, columns)), source)
+    grid = grid_of(names, map(series_of, names, columns), source)
     for name, values in zip(map(str.strip, names), columns, strict=True):
         # SQLite lets numbers and text share a column.
         if name in grid.names and name not in grid.numbers and float in map(type, values):

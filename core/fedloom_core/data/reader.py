@@ -68,7 +68,7 @@ def table_of(
     dates: DateOrder | None = None,
 ) -> Table:
     """From rows that are in memory. Ids may repeat."""
-    grid = grid_of(frame.get_columns(), source)
+    grid = grid_of(frame.columns, frame.get_columns(), source)
     keys = list(map(Names(grid.names, source).find, id_columns(id_column)))
     return _table(grid, keys, True, decimal, dates)
 

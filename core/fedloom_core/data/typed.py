@@ -1,7 +1,7 @@
 """Columns that have types, from Parquet, a database or a frame, and their spelling as text."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -19,26 +19,41 @@ _DAY = timedelta(days=1)
 _EXACT_BELOW: dict[object, float] = {pl.Float64: 2.0**53, pl.Float32: 2.0**24}
 
 
-def grid_of(columns: Sequence[pl.Series], source: str) -> Grid:
-    check_names([cells.name.strip() for cells in columns], source)
-    named = {c.name.strip(): c for c in columns if c.name.strip() not in ("", _ROW_NUMBERS)}
-    grid = Grid(source, list(named), np.arange(1, len(columns[0]) + 1 if columns else 1), {})
-    grid.spell = lambda names: [spelt(named[name]) for name in names]
-    for name, cells in named.items():
+def grid_of(names: list[str], columns: Iterable[pl.Series], source: str) -> Grid:
+    """`columns` may be made as they are asked for: most are dropped once they are floats."""
+    check_names(names := [name.strip() for name in names], source)
+    kept: dict[str, pl.Series] = {}
+    numbers: dict[str, Floats] = {}
+    grid = Grid(
+        source, [n for n in names if n not in ("", _ROW_NUMBERS)], np.arange(0), {}, numbers
+    )
+    grid.spell = lambda asked: [
+        spelt(kept[n] if n in kept else pl.Series(numbers[n])) for n in asked
+    ]
+    for name, cells in zip(names, columns, strict=True):
+        if len(grid.lines) != len(cells):
+            grid.lines = np.arange(1, len(cells) + 1)
+        if name in ("", _ROW_NUMBERS):
+            continue
         kind = cells.dtype
-        if kind == pl.String:
-            check_cells(cells, grid)
-        elif kind.is_numeric() or kind == pl.Duration:
-            grid.numbers[name] = _floats(cells)
+        if kind.is_numeric() or kind == pl.Duration:
+            numbers[name] = _floats(cells)
             if kind in _EXACT_BELOW:
                 grid.exact_below[name] = _EXACT_BELOW[kind]
-        elif not kind.is_temporal():
-            check_cells(grid.cells(name), grid)
+            elif kind.is_decimal() or (np.abs(numbers[name]) >= _EXACT_BELOW[pl.Float64]).any():
+                kept[name] = cells
+        elif kind.is_temporal():
+            kept[name] = cells
+        else:
+            grid.texts[name] = spelt(cells)
+            check_cells(grid.texts[name], grid)
     return grid
 
 
 def check_cells(cells: pl.Series, grid: Grid) -> None:
-    if cells.estimated_size() > MAX_CELL and (long := cells.str.len_chars() > MAX_CELL).any():
+    if cells.estimated_size() <= MAX_CELL or not (cells.str.len_bytes() > MAX_CELL).any():
+        return
+    if (long := cells.str.len_chars() > MAX_CELL).any():
         raise FedloomError(
             f"a cell has over {MAX_CELL:,} characters; shorten it, or leave its column out",
             detail=f"{grid.source}, {grid.place(long.arg_true().to_list())}",
@@ -50,8 +65,6 @@ def spelt(cells: pl.Series) -> pl.Series:
     kind = cells.dtype
     if kind == pl.String:
         return cells
-    if kind == pl.Duration:
-        return spelt(pl.Series(_floats(cells)))
     if kind.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if kind.is_decimal():

@@ -147,3 +147,33 @@ def test_another_member_cannot_have_a_row_taken_for_the_header(read, refusal):
     assert read(content, vouched=False).ids == ["C1", "C2", "C3"]
     present, absent = (refusal(read, content, cell, vouched=False) for cell in ("C2", "C9"))
     assert present.message == absent.message.replace("C9", "C2")
+
+
+HEADERLESS = "39, ?, <=50K.\n50, Private, >50K.\n\n"
+NAMES = ["age", "work", "income"]
+
+
+@pytest.mark.parametrize("above", ["", "|1x3 Cross validator\n", "Age, Work, Income\n"])
+def test_columns_name_a_file_with_no_header(read, above):
+    table = read(
+        above + HEADERLESS, columns=NAMES, ids="optional", landmark="income", label="income"
+    )
+    assert (table.ids, table.numbers("age").tolist()) == (["1", "2"], [39, 50])
+    assert (table.texts("work"), table.texts("income")) == ([None, "Private"], ["<=50K", ">50K"])
+
+
+def test_a_file_with_no_header_asks_for_columns_that_fit(read, refusal):
+    error = refusal(read, HEADERLESS, "age")
+    assert "`columns`" in error.message and "39" not in error.message
+    for names in (NAMES[:2], [*NAMES, "more"]):
+        assert "`columns`" in refusal(read, HEADERLESS, "age", columns=names).message
+    assert "`columns`" in refusal(read, "1, a\n" + HEADERLESS, "age", columns=NAMES).message
+
+
+def test_ids_of_several_columns_never_collide(read, refusal):
+    content = "a,x,b\n1,0,23\n12,0,3\np|q,0,r\np,0,q|r\np\\,0,|r\n"
+    table = read(content, ["A", "b"])
+    assert table.ids == ["1|23", "12|3", "p\\|q|r", "p|q\\|r", "p\\\\|\\|r"]
+    assert table.names == ["x"]
+    assert "lines 2 and 7" in refusal(read, content + "1,5, 23\n", ["a", "b"]).detail
+    assert "`b` has a blank id" in refusal(read, content + "1,5,\n", ["a", "b"]).message
