@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fedloom.following import Account
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.job import Job
 from fedloom_core.store.files import check_format
+
+if TYPE_CHECKING:
+    import polars as pl
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -37,6 +40,59 @@ class Result:
     def metrics(self) -> dict[str, dict[str, dict[str, float]]]:
         """By party, then `train`, `validation` or `alone`, then the metric's name."""
         return dict(self.summary["metrics"])
+
+    def metrics_frame(self) -> "pl.DataFrame":
+        """A row for each party and split, and a column for each metric."""
+        from fedloom_core.report import frames
+
+        return frames.of_metrics(self.metrics)
+
+    def scores(self, party: str | None = None) -> "pl.DataFrame":
+        """The party need not be named if only one has scores. Ids are text."""
+        from fedloom_core.report import frames
+
+        # Scoring gives one file, under any name.
+        is_scoring = len(self.files) == 1 and self.files[0].name != SUMMARY
+        return frames.of_scores(self.files[0] if is_scoring else self._file("scores.csv", party))
+
+    def coefficients(self, party: str | None = None) -> "pl.DataFrame":
+        """A regression's, in the columns' own units: one party's, or all that this result has."""
+        from fedloom_algorithms.regression.coefficients import as_frame
+
+        if self.summary["algorithm"] not in ("logistic", "linear", "poisson"):
+            raise FedloomError("only the result of training a regression has coefficients")
+        parts = [self._file("model.json", party)] if party else self._files("model.json").values()
+        return as_frame([file.parent for file in parts])
+
+    def history(self) -> "pl.DataFrame":
+        """A row for each pass or round."""
+        from fedloom_core.report import frames
+
+        file = next((file for file in self.files if file.name == _HISTORY), None)
+        return frames.of_history(self.summary, file)
+
+    def report(self, party: str | None = None) -> Path:
+        """Where a party's report.html is; by default, that of the first party with metrics."""
+        return self._file("report.html", party or next(iter(self.metrics), None))
+
+    def _repr_html_(self) -> str:
+        from fedloom_core.report.notebook import as_html
+
+        return as_html(self.summary, self.history(), self.files)
+
+    def _files(self, name: str) -> dict[str, Path]:
+        """By party."""
+        if found := {file.parent.name: file for file in self.files if file.name == name}:
+            return found
+        why = "this kind of job writes none" if self.files else "give the job an `out` folder"
+        raise FedloomError(f"this result has no {name}; {why}")
+
+    def _file(self, name: str, party: str | None) -> Path:
+        found = self._files(name)
+        if party in found or (party is None and len(found) == 1):
+            return found[party or next(iter(found))]
+        lacking = f"{party} has no {name} here" if party else f"several parties have a {name}"
+        raise FedloomError(f"{lacking}; name one of {', '.join(list(found)[:10])}")
 
 
 def summarise(account: Account, seconds: float) -> dict[str, Any]:

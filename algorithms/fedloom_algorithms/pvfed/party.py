@@ -69,14 +69,13 @@ async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
             encoder = from_tensor(await turn.recv(steps.GLOBAL_ENCODER), np.float32)
             gained = await compute(f"{seed} {turn.path}", partial(learner.round, encoder))
             await turn.send(steps.GAINED, Count(value=int(gained)))
-            losses.append(learner.joint_loss)
-            beside = f"loss {learner.joint_loss:.4f}, and {learner.alone_loss:.4f} alone"
+            losses.append((learner.joint_loss, learner.alone_loss))
+            beside = "loss {:.4f}, and {:.4f} alone".format(*losses[-1])
             seat.progress(scope, f"round {len(losses)}: {beside}")
 
     with seat.stage(link, "score", "scoring its own rows"):
-        finish = partial(results.finish, seat, own.rows, own.model, learner, options)
-        report = await compute(seed, finish)
-    return replace(report, facts=report.facts | {"rounds": len(losses), "losses": losses})
+        finish = partial(results.finish, seat, own.rows, own.model, learner, options, losses)
+        return await compute(seed, finish)
 
 
 def _check_overlap(seat: Seat, shared: set[str], train: Source, stop: Source, width: int) -> None:

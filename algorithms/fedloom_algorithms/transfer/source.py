@@ -8,8 +8,10 @@ import numpy as np
 from fedloom_algorithms.blocks import splits
 from fedloom_algorithms.blocks.alignment import matched_rows
 from fedloom_algorithms.blocks.label_guard import LabelGuard, check_size
+from fedloom_algorithms.blocks.overview import matched_counts, overview
 from fedloom_algorithms.nn.fitting import fit
 from fedloom_algorithms.nn.holdings import Holdings
+from fedloom_algorithms.nn.judging import judge
 from fedloom_algorithms.nn.network import Network, compute
 from fedloom_algorithms.nn.own import STOPPING_SHARE, OwnNetwork, schema_for
 from fedloom_algorithms.nn.schema import Examples, Schema
@@ -18,11 +20,13 @@ from fedloom_algorithms.transfer import calibration, protocol, steps
 from fedloom_algorithms.transfer.features import Features
 from fedloom_algorithms.transfer.objective import Layer
 from fedloom_algorithms.transfer.options import Options
+from fedloom_algorithms.transfer.results import Course
 from fedloom_core.arrays import Floats, Integers, Singles
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.bodies import from_tensor, to_tensor
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import HOST
+from fedloom_core.report.exhibits import Section
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Signal
 from fedloom_protos.v1.transfer_pb2 import TransferTerms
@@ -83,19 +87,34 @@ async def source(link: Link, seat: Seat, own: Own, options: Options) -> Report:
         h, y = _features(extracted, train, terms.source_width), 2 * labels - 1
         phi = y[train] @ h[train] / len(train)
         layer = Layer.at_source(h[shared], y[shared], phi, options)
-        keys = await protocol.train(scope, layer, width, options, partial(seat.progress, scope))
+        course = Course(layer, partial(seat.progress, scope))
+        keys = await protocol.train(scope, layer, width, options, course.end_round)
 
     with seat.stage(link, "score", "handing over the model") as scope:
         await scope.send(steps.PHI, to_tensor(phi @ layer.w))
         await calibration.at_source(scope, keys, y[shared])
         s = from_tensor(await scope.recv(steps.HELD_OUT_SCORES), np.float64)
-    metrics, check = {}, own.examples.take(held_out)
+    outputs, check = {}, own.examples.take(held_out)
     if len(check):
-        metrics["validation"] = schema.measure(check.y, np.column_stack([0 * s, s]))
-        metrics["alone"] = own.network.measure(check)
+        outputs = {"validation": np.column_stack([0 * s, s]), "alone": own.network.outputs(check.x)}
+    metrics = {name: schema.measure(check.y, given) for name, given in outputs.items()}
+
+    def sections() -> list[Section]:
+        models = {"validation": "The target's model", "alone": f"{seat.name} alone"}
+        named = {models[key]: given for key, given in outputs.items()}
+        caption = f"The target's model has only the target's columns, and {seat.name} only its own."
+        if not named:
+            caption = "No rows were held out, so the target's model cannot be judged."
+        return [
+            overview(matched_counts(len(shared), len(held_out)), metrics, models, caption),
+            *([judge(schema, check.y, named, held_out=True)] if named else []),
+            course.section(),
+        ]
+
     counts = {"train_rows": len(shared), "validation_rows": len(held_out)}
     classes = {"classes": list(schema.classes), "positive_class": schema.classes[1]}
-    return Report(len(rows), metrics, {**counts, **classes})
+    facts = {**counts, **classes, "weight_changes": course.moves}
+    return Report(len(rows), metrics, facts, sections=sections)
 
 
 def _positive_last(schema: Schema, positive: str | None) -> Schema:

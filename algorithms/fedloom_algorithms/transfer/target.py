@@ -9,6 +9,7 @@ import torch
 from fedloom_algorithms.blocks import splits
 from fedloom_algorithms.blocks.alignment import matched_rows
 from fedloom_algorithms.blocks.host_guard import check_batch_rows
+from fedloom_algorithms.blocks.overview import matched_counts, overview
 from fedloom_algorithms.nn.holdings import read_own
 from fedloom_algorithms.nn.network import Network, compute
 from fedloom_algorithms.nn.own import OwnNetwork, schema_for
@@ -21,11 +22,13 @@ from fedloom_algorithms.transfer.features import Features, without_exposed_rows
 from fedloom_algorithms.transfer.objective import Layer
 from fedloom_algorithms.transfer.options import Options
 from fedloom_algorithms.transfer.pretraining import pretrained
+from fedloom_algorithms.transfer.results import Course, spread
 from fedloom_core.arrays import Floats
 from fedloom_core.data.writer import write_csv
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.bodies import from_tensor, to_tensor
 from fedloom_core.link.link import Link
+from fedloom_core.report.exhibits import Section
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_core.store.files import replacing
 from fedloom_protos.v1.bodies_pb2 import Count
@@ -79,8 +82,8 @@ async def target(link: Link, seat: Seat, own: Own, options: Options) -> Report:
         await scope.recv(steps.CLEARED)
 
     with seat.stage(link, "train", "encrypting") as scope:
-        layer, progress = Layer.at_target(h, options), partial(seat.progress, scope)
-        keys = await protocol.train(scope, layer, terms.source_width, options, progress)
+        course = Course(layer := Layer.at_target(h, options), partial(seat.progress, scope))
+        keys = await protocol.train(scope, layer, terms.source_width, options, course.end_round)
 
     with seat.stage(link, "score", f"scoring {len(ids):,} rows") as scope:
         weights = layer.w @ from_tensor(await scope.recv(steps.PHI), np.float64)
@@ -96,7 +99,16 @@ async def target(link: Link, seat: Seat, own: Own, options: Options) -> Report:
             write_csv(path, {"id": ids, "split": split.tolist(), **network.schema.columns(outputs)})
     classes = {"classes": list(terms.classes), "positive_class": terms.classes[1]}
     part = part_of(network, ids, Examples(x, np.zeros(0)), outputs)
-    return Report(len(rows), facts={**classes}, part=part)
+
+    def sections() -> list[Section]:
+        counts = matched_counts(len(shared), len(held_out)) | {"Rows scored": len(ids)}
+        why = "The target sees no labels, so its model's figures are in the source's report."
+        scores = network.schema.columns(outputs)["score"]
+        groups = {"Matched rows": scores[rows], "Its other rows": np.delete(scores, rows)}
+        return [overview(counts, {}, {}, why), spread(groups, terms.classes[1]), course.section()]
+
+    facts: dict[str, object] = {**classes, "weight_changes": course.moves}
+    return Report(len(rows), facts=facts, part=part, sections=sections)
 
 
 @torch.no_grad()

@@ -16,6 +16,7 @@ from fedloom_core.link.link import Link
 from fedloom_core.link.session import Session
 from fedloom_core.link.spool import Spool
 from fedloom_core.link.transport import Transport
+from fedloom_core.report.review import write_report
 from fedloom_core.runtime.consent import check_offers
 from fedloom_core.runtime.keeping import keep_model
 from fedloom_core.runtime.plan import Plan
@@ -86,6 +87,8 @@ class Attempt:
             session = await self._open(transport)
             done = await self.plan.party(link := Link(session), seat, data)
             await keep_model(link, seat, self.plan, done)
+            if done.sections:
+                await asyncio.to_thread(write_report, seat, self.plan, done)
             report = {"rows": done.rows, "metrics": done.metrics, "facts": done.facts}
             report["seconds"] = seat.seconds
             await session.say_goodbye()

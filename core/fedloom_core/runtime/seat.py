@@ -1,7 +1,7 @@
 """What a party's role is given on its node, and what it hands back."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +17,7 @@ from fedloom_protos.v1.node_pb2 import Event, Progress
 if TYPE_CHECKING:
     from fedloom_core.data.table import Table
     from fedloom_core.link.link import Link
+    from fedloom_core.report.exhibits import Section
 
 Metrics = dict[str, dict[str, float]]  # by split, then by name
 
@@ -48,6 +49,8 @@ class Report:
     metrics: Metrics = field(default_factory=dict)
     facts: dict[str, object] = field(default_factory=dict)
     part: Part | None = None
+    # Of a training's report.html. They are built when it is written, where no fault fails the job.
+    sections: Callable[[], Sequence["Section"]] | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Seat:
     node_folder: Path
     emit: Callable[[Event], None]
     seconds: dict[str, float] = field(default_factory=dict)
+    told: list[str] = field(default_factory=list)
+    leaves_used: list[Leave] = field(default_factory=list)  # beyond those that the plan names
 
     @property
     def party(self) -> Party:
@@ -86,6 +91,7 @@ class Seat:
 
     def tell(self, *notes: str) -> None:
         """To the owner alone, so a note may hold ids and values."""
+        self.told.extend(notes)
         for note in notes:
             self.emit(Event(note=note))
 
@@ -94,6 +100,7 @@ class Seat:
 
     def require(self, leave: Leave) -> None:
         check_leave([leave], self.party.data, self.offer)
+        self.leaves_used.append(leave)
 
     @contextmanager
     def stage(self, link: "Link", name: str, doing: str) -> Iterator["Link"]:
