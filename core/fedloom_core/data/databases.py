@@ -63,7 +63,8 @@ def read_postgres(url: str, query: str) -> Grid:
     source = f"database `{unquote(address.path[1:])}`"
     message = "the database cannot be reached or refused the login; check its URL and its server"
     try:
-        settings = {"connect_timeout": _CONNECT_SECONDS, "client_encoding": "utf8"} | settings
+        settings.setdefault("connect_timeout", _CONNECT_SECONDS)
+        settings.setdefault("client_encoding", "utf8")
         with contextlib.closing(psycopg.connect(**settings)) as database:
             message, database.read_only = _FAILED, True
             # A cursor on the server takes one SELECT alone, which cannot end the transaction.

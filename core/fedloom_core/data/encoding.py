@@ -1,20 +1,24 @@
 """Turning a table's columns into one standardised matrix, by rules fixed at training."""
 
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from fedloom_core.arrays import Floats
-from fedloom_core.data.fitting import fit_categorical, fit_numeric
+from fedloom_core.data.fitting import fit_categorical, fit_date, fit_numeric
 from fedloom_core.data.rules import Categorical, Date, Numeric
 from fedloom_core.data.table import Table
+from fedloom_core.data.threads import in_threads
 from fedloom_core.errors import FedloomError
 
 MAX_WIDTH = 20_000
-_ROWS_AT_ONCE = 1 << 14  # Columns are turned into rows within the cache.
+# Columns are turned into rows within the cache. With a power of two they would evict each other.
+_ROWS_AT_ONCE = 15_000
 
 Rule = Annotated[Numeric | Date | Categorical, Field(discriminator="kind")]
 
@@ -42,17 +46,21 @@ class Encoding(BaseModel):
     def encode(self, table: Table) -> Floats:
         """A finite matrix of shape (rows, width)."""
         matrix = np.empty((len(table), self.width))
-        for first in range(0, max(len(table), 1), _ROWS_AT_ONCE):
+
+        def fill(first: int) -> None:
             rows = slice(first, first + _ROWS_AT_ONCE)
             part = table.part(rows)
-            try:
-                blocks = [rule.encode(part).T for rule in self.columns]
-            except FedloomError:
-                for rule in self.columns:  # so that the error counts the faults in all the rows
-                    rule.encode(table)
-                raise
-            if blocks:
+            if blocks := [rule.encode(part).T for rule in self.columns]:
                 matrix[rows] = np.concatenate(blocks).T
+
+        try:
+            fill(0)  # Alone, since it parses the columns. The other blocks only look them up.
+            if later := range(_ROWS_AT_ONCE, len(table), _ROWS_AT_ONCE):
+                list(in_threads(fill, later))
+        except FedloomError:
+            for rule in self.columns:  # so that the error counts the faults in all the rows
+                rule.encode(table)
+            raise
         return matrix
 
 
@@ -68,8 +76,10 @@ def fit_encoding(
     rules: list[Rule] = []
     notes: list[str] = []
     alike: dict[str, list[str]] = {}
-    for name in dict.fromkeys(map(table.find, names)):
-        rule, note = _fit(table, name, min_category_rows, limits.get(name, (-math.inf, math.inf)))
+    names, unlimited = list(dict.fromkeys(map(table.find, names))), (-math.inf, math.inf)
+    fits = (_fitter(table, name, min_category_rows, limits.get(name, unlimited)) for name in names)
+    fitted = (in_threads if len(table) > _ROWS_AT_ONCE else map)(operator.call, fits)
+    for name, (rule, note) in zip(names, fitted, strict=True):
         if note:
             notes.append(f"Column `{name}` {note}.")
         if rule is not None:
@@ -89,17 +99,15 @@ def fit_encoding(
     return encoding, notes
 
 
-def _fit(
+def _fitter(
     table: Table, name: str, min_category_rows: int, limits: tuple[float, float]
-) -> tuple[Rule | None, str]:
+) -> Callable[[], tuple[Rule | None, str]]:
+    """It is given the parsed column, and so needs no table and can run in any thread."""
     if table.is_date(name):
-        scaled, note = fit_numeric(name, table.dates(name), *limits)
-        if scaled is None:
-            return None, note
-        return Date(**scaled.model_dump(exclude={"kind"}), order=table.date_order(name)), note
+        return partial(fit_date, name, table.dates(name), *limits, table.date_order(name))
     if table.is_numeric(name):
-        return fit_numeric(name, table.numbers(name, copy=False), *limits)
-    return fit_categorical(name, *table.categories(name), min_category_rows)
+        return partial(fit_numeric, name, table.numbers(name, copy=False), *limits)
+    return partial(fit_categorical, name, *table.categories(name), min_category_rows)
 
 
 def _are_equal(table: Table, first: str, second: str, rule: Rule) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fedloom_core.arrays import Floats, Integers
-from fedloom_core.data.rules import Categorical, Level, Numeric, category
+from fedloom_core.data.rules import Categorical, Date, Level, Numeric, category
 from fedloom_core.errors import FedloomError
+from fedloom_core.spec.reading import DateOrder
 
 MAX_CATEGORIES = 1_000
 
@@ -40,6 +41,13 @@ def fit_numeric(name: str, values: Floats, low: float, high: float) -> tuple[Num
     scale = spread * math.sqrt((squares - total**2 / len(seen)) / len(values))
     lowest, highest = (float(limit) if math.isfinite(limit) else None for limit in (low, high))
     return Numeric(name=name, mean=float(mean), scale=scale, low=lowest, high=highest), ""
+
+
+def fit_date(
+    name: str, days: Floats, low: float, high: float, order: DateOrder | None
+) -> tuple[Date | None, str]:
+    scaled, note = fit_numeric(name, days, low, high)
+    return Date(**scaled.model_dump(exclude={"kind"}), order=order) if scaled else None, note
 
 
 def fit_categorical(

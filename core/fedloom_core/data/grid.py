@@ -24,14 +24,27 @@ class Grid:
     marks: frozenset[str] = frozenset()  # the decimal marks that `numbers` were written with
     separator: str = ","
     unit: str = "row"
+    _packed: dict[str, pl.Series] = field(default_factory=dict)
 
     def cells(self, name: str) -> pl.Series:
         """As untrimmed text."""
+        if name in self._packed:
+            return self._packed[name].cast(pl.String)
         self.load([name])
         return self.texts[name]
 
+    def pack(self, name: str) -> tuple[pl.Series, pl.Series]:
+        """Each row's position among the column's spellings, and those. It is kept in that form."""
+        cells = self.cells(name)
+        spellings = cells.drop_nulls().unique()
+        self._packed[name] = cells.cast(pl.Enum(spellings))
+        self.texts.pop(name, None)
+        return self._packed[name].to_physical(), spellings
+
     def load(self, names: list[str]) -> None:
-        if needed := [name for name in names if name not in self.texts]:
+        if needed := [
+            name for name in names if name not in self.texts and name not in self._packed
+        ]:
             self.texts.update(zip(needed, self.spell(needed), strict=True))
 
     def place(self, rows: Flags | list[int]) -> str:

@@ -35,7 +35,10 @@ def _part(grid: Grid, name: str) -> pl.Series:
                 f"column `{name}` holds ids as numbers too long to be exact; store them as text",
                 detail=f"{grid.source}, {grid.place(rounded)}",
             )
-    cells = grid.texts[name] = grid.cells(name).str.strip_chars().str.normalize("NFC")
+    cells = grid.cells(name).str.strip_chars()
+    if cells.str.contains(r"[^\x00-\x7f]").any():
+        cells = cells.str.normalize("NFC")
+    grid.texts[name] = cells
     if (blank := (cells == "").fill_null(True)).any():
         raise FedloomError(
             f"column `{name}` has a blank id; fill it in, or remove that row",

@@ -5,7 +5,6 @@ a column which no job uses cannot stop one.
 """
 
 import math
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -21,7 +20,6 @@ from fedloom_core.data.values import Values, date_values, typed_values, written_
 from fedloom_core.spec.reading import DateOrder
 
 _FEW_ROWS = 500  # Python then beats the fixed cost of calling polars.
-_NUMERAL = re.compile(r"\d|^[-+]?inf", re.IGNORECASE)
 
 # Each row's position among the column's trimmed spellings, which are None for blanks.
 Categories = tuple[Integers, list[str | None]]
@@ -34,6 +32,7 @@ class Sheet:
     id_columns: list[str]
     decimal: str | None
     order: DateOrder | None
+    _is_numeric: dict[str, bool] = field(default_factory=dict)
     _numerals: dict[str, Numerals] = field(default_factory=dict)
     _numbers: dict[str, Values] = field(default_factory=dict)
     _categories: dict[str, Categories] = field(default_factory=dict)
@@ -59,7 +58,7 @@ class Sheet:
 
     def categories(self, name: str) -> Categories:
         if name not in self._categories:
-            self._categories[name] = _categories(self.grid.cells(name))
+            self._categories[name] = _categories(self.grid, name)
         return self._categories[name]
 
     def days(self, name: str, usual: DateOrder | None) -> Values:
@@ -70,19 +69,21 @@ class Sheet:
 
     def is_numeric(self, name: str) -> bool:
         """True also for numbers with some junk among them, which must not pass as categories."""
-        if name in self.grid.numbers:
-            return True
+        if name not in self._is_numeric:
+            self._is_numeric[name] = name in self.grid.numbers or self._reads_as_numbers(name)
+        return self._is_numeric[name]
+
+    def _reads_as_numbers(self, name: str) -> bool:
         cells = self.grid.cells(name)
-        if not any(_NUMERAL.search(text or "") for text in cells.head(_FEW_ROWS).to_list()):
-            spellings = list(filter(None, self.categories(name)[1]))
-            if not any(map(_NUMERAL.search, spellings)):
-                return not spellings
+        # Text is told by its few spellings, without parsing every row.
+        if len(cells) > _FEW_ROWS and not Numerals(cells.head(_FEW_ROWS)).readable().any():
+            spellings = pl.Series(self.categories(name)[1], dtype=pl.String)
+            if spellings.count() and not Numerals(spellings).readable().any():
+                return False
         numerals = self.numerals(name)
         readable = numerals.readable()
         if not readable.any():
-            is_empty = not numerals.filled.any() and not without_missing(cells).count()
-            del self._numerals[name]  # It holds several copies of the column.
-            return is_empty
+            return not numerals.filled.any() and not without_missing(cells).count()
         junk = cells.filter(numerals.filled & ~readable)
         if junk.is_empty():
             return True
@@ -142,12 +143,12 @@ class Sheet:
         return {*self.grid.marks, *filter(None, marks)}
 
 
-def _categories(cells: pl.Series) -> Categories:
-    if len(cells) <= _FEW_ROWS:
+def _categories(grid: Grid, name: str) -> Categories:
+    if len(grid.lines) <= _FEW_ROWS:
         seen: dict[str | None, int] = {}
-        codes = [seen.setdefault(cell, len(seen)) for cell in cells.to_list()]
+        codes = [seen.setdefault(cell, len(seen)) for cell in grid.cells(name).to_list()]
         return np.array(codes, np.int64), list(map(trimmed, seen))
-    spellings = cells.drop_nulls().unique()
-    positions = cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
-    blank = [None] if cells.has_nulls() else []
-    return positions.fill_null(len(spellings)).to_numpy(), [*without_missing(spellings), *blank]
+    positions, spellings = grid.pack(name)
+    blank = [None] if positions.has_nulls() else []
+    positions = positions.cast(pl.UInt32).fill_null(len(spellings)).shrink_dtype()
+    return positions.to_numpy(), [*without_missing(spellings).to_list(), *blank]

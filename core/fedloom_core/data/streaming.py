@@ -14,16 +14,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from fedloom_core.arrays import Floats
 from fedloom_core.data.grid import Grid
 from fedloom_core.data.header import Clues, Header, locate_header
 from fedloom_core.data.names import fold
 from fedloom_core.data.numerals import Numerals, plainly_written
 from fedloom_core.data.rows import MAX_CELL
 from fedloom_core.data.text import GZIP, check_size, signature
+from fedloom_core.data.threads import in_threads
 from fedloom_core.errors import FedloomError
 
 LARGE = 1 << 22
-BLOCK = 1 << 24
+BLOCK = 1 << 23
 _HEAD = 1 << 20
 _SAMPLE_ROWS = 500
 _FAULTS = (FedloomError, pl.exceptions.PolarsError, ValueError, OSError, EOFError, zlib.error)
@@ -64,20 +66,23 @@ class _Stream:
         types = {n: pl.Float64 if mark else pl.Int64 for n, mark in marks.items() if mark != ","}
         numbers = {name: bytearray() for name in marks}
         texts: dict[str, list[pl.Series]] = {n: [] for n in names if n and n not in marks}
+
+        def read(block: bytes) -> tuple[int, dict[str, pl.Series], dict[str, Floats | None]]:
+            self._check(block, frame := self._typed(block, types))
+            columns = dict(zip(names, frame, strict=True))
+            parsed = {name: _floats(columns[name], mark) for name, mark in marks.items()}
+            return frame.height, {name: columns[name] for name in texts}, parsed
+
         rows = 0
-        for block in _blocks(self.path, self.lines_above, BLOCK):
-            frame = self._typed(block, types)
-            self._check(block, frame)
-            rows += frame.height
-            for name, cells in zip(names, frame, strict=True):
-                if name in texts:
-                    texts[name].append(cells)
+        for height, cells, parsed in in_threads(read, _blocks(self.path, self.lines_above, BLOCK)):
+            rows += height
+            for name, parts in texts.items():
+                parts.append(cells[name])
+            for name, values in parsed.items():
+                if values is None:
+                    numbers.pop(name, None)
                 elif name in numbers:
-                    values = plainly_written(cells, marks[name])
-                    if values is None:
-                        del numbers[name]
-                    else:
-                        numbers[name] += values.cast(pl.Float64).to_numpy().data
+                    numbers[name] += values.data
         return Grid(
             str(self.path),
             [name for name in names if name],
@@ -97,8 +102,8 @@ class _Stream:
         except pl.exceptions.ComputeError:
             frame = self._parse(block, {})
         for name, cells in zip(self.header.fields, frame, strict=True):
-            if name in types and cells.cast(types[name], strict=False).count() < cells.count():
-                del types[name]
+            if cells.cast(types.get(name, pl.String), strict=False).count() < cells.count():
+                types.pop(name, None)
         return frame
 
     def _parse(
@@ -149,6 +154,11 @@ def _plain_mark(cells: pl.Series, decimal: str | None) -> str | None:
     fitting = [mark for mark in ".," if plainly_written(cells, mark) is not None]
     mark = fitting and (decimal or Numerals(cells).evident_mark)
     return str(mark) if mark in fitting else None
+
+
+def _floats(cells: pl.Series, mark: str) -> Floats | None:
+    values = plainly_written(cells, mark)
+    return None if values is None else values.cast(pl.Float64).to_numpy()
 
 
 def _blocks(path: Path, skipped: int, size: int) -> Iterator[bytes]:
