@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from fedloom_core.errors import FedloomError as FedloomError
 
 if TYPE_CHECKING:
+    from fedloom import models as models
+    from fedloom.checking import check as check
     from fedloom.daemons import coordinator as coordinator
     from fedloom.daemons import node as node
     from fedloom.demonstration import demo as demo
@@ -17,27 +19,33 @@ if TYPE_CHECKING:
     from fedloom.founding import init as init
     from fedloom.listing import cancel as cancel
     from fedloom.listing import jobs as jobs
+    from fedloom.partners import datasets as datasets
     from fedloom.result import Result as Result
     from fedloom.running import run as run
     from fedloom.running import submit as submit
     from fedloom.splitting import split as split
     from fedloom.using import adapt as adapt
+    from fedloom.using import evaluate as evaluate
     from fedloom.using import predict as predict
 
 _EXPORTS = {
+    "checking": ["check"],
     "daemons": ["coordinator", "node"],
     "demonstration": ["demo"],
     "explanation": ["explain"],
     "founding": ["init"],
     "listing": ["cancel", "jobs"],
+    "partners": ["datasets"],
     "result": ["Result"],
     "running": ["run", "submit"],
     "splitting": ["split"],
-    "using": ["adapt", "predict"],
+    "using": ["adapt", "evaluate", "predict"],
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "models":
+        return import_module("fedloom.models")
     for module, names in _EXPORTS.items():
         if name in names:
             return getattr(import_module(f"fedloom.{module}"), name)
@@ -45,4 +53,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return ["FedloomError", *(name for names in _EXPORTS.values() for name in names)]
+    return ["FedloomError", "models", *(name for names in _EXPORTS.values() for name in names)]

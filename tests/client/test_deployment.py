@@ -54,7 +54,12 @@ def test_a_host_that_submits_gets_no_labels_scores_or_figures(federation, tmp_pa
     result = fedloom.submit(
         federation.job_for(case.job()), node=federation.folders["telco"], out=case.out
     )
-    assert [path.name for path in result.files] == ["model.json", "summary.json"]
+    assert [path.name for path in result.files] == [
+        "manifest.json",
+        "model.json",
+        "report.html",
+        "summary.json",
+    ]
     assert not result.metrics and "losses" not in result.summary
 
 

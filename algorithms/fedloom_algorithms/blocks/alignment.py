@@ -87,9 +87,11 @@ async def _chunks(
         yield split(data, width)
 
 
-async def matched_rows(link: Link, seat: Seat, ids: list[str], required: bool) -> Integers:
-    """`align` as a job's first stage."""
-    with seat.stage(link, "align", f"matching {len(ids):,} ids") as scope:
+async def matched_rows(
+    link: Link, seat: Seat, ids: list[str], required: bool, stage: str = "align"
+) -> Integers:
+    """`align` as a stage of a job."""
+    with seat.stage(link, stage, f"matching {len(ids):,} ids") as scope:
         rows = await align(scope, ids)
         seat.progress(scope, f"{len(rows):,} of {len(ids):,} ids matched")
     if not len(rows):

@@ -6,7 +6,7 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.link.steps import COORDINATOR, GUEST, HOST, PARTY, Role, Step
 from fedloom_core.runtime.plan import Disclosure, Leave
 from fedloom_core.spec.job import Job
-from fedloom_protos.v1.bodies_pb2 import Points, Signal, Tensor
+from fedloom_protos.v1.bodies_pb2 import Points, Seed, Signal, Tensor
 
 MOST_HOSTS = 32
 
@@ -16,6 +16,8 @@ GUEST_TAGS = Step("guest-tags", HOST, GUEST, Points, "b·a·H(id), cut to 16 byt
 POSITIONS = Step("positions", GUEST, HOST, Tensor, "which of the host's points all parties have")
 # Sent only when no id is shared.
 OWNER_TOLD = Step("owner-told", PARTY, PARTY, Signal, "the sender has told its owner", opaque=True)
+
+SEAL = Step("seal", PARTY, PARTY, Seed, "a hash of the model's parts", opaque=True)
 
 ALIGNMENT_STEPS = (GUEST_POINTS, HOST_POINTS, GUEST_TAGS, POSITIONS)
 
@@ -39,7 +41,7 @@ def vertical_roles(job: Job, guest: str) -> dict[str, Role]:
 
 
 def refuse_neural_settings(job: Job) -> None:
-    job.refuse_party_settings("validation_data", "task", "model")
+    job.refuse_party_settings("task", "model")
     if job.model:
         raise FedloomError(f"[model] is for neural jobs, not `{job.algorithm}`; remove it")
 

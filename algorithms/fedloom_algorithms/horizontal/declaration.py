@@ -16,6 +16,7 @@ from fedloom_core.spec.job import Job
 if TYPE_CHECKING:
     from fedloom_core.link.hub import Hub
     from fedloom_core.link.link import Link
+    from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
 TITLES = {"fedavg": "FedAvg", "fedper": "FedPer", "per-fedavg": "Per-FedAvg", "fedgen": "FedGen"}
@@ -54,6 +55,12 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
 
         return coordinator(hub, state, patience, job.algorithm, options)
 
+    def foresee(seats: "Seats") -> "Forecast":
+        require_torch()
+        from fedloom_algorithms.horizontal.forecast import foresee
+
+        return foresee(seats, options, model)
+
     leaves = [PLAIN_UPDATES] if options.aggregation == "plain" else []
     return Plan(
         job=job,
@@ -63,7 +70,8 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         loop=_round(job.algorithm, options),
         last=(s.CONCLUSION,),
         disclosures=_disclosures(options),
-        leaves=tuple(leaves or [TWO_PARTIES] * (options.threshold == 2)),
+        leaves=(*(leaves or [TWO_PARTIES] * (options.threshold == 2)), *options.leaves(PEER)),
+        foresee=foresee,
         party=party,
         read=read,
         open_house=OpenHouse(options.threshold, coordinator),

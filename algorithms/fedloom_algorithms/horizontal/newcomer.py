@@ -10,7 +10,7 @@ from fedloom_algorithms.horizontal.options import Options
 from fedloom_algorithms.horizontal.results import SHARED
 from fedloom_algorithms.nn.form import Form
 from fedloom_algorithms.nn.holdings import divide
-from fedloom_algorithms.nn.stored import WEIGHTS, Manifest, load_tensors, save_tensors
+from fedloom_algorithms.nn.stored import WEIGHTS, Manifest, load_tensors, part_of, save_tensors
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import Report
 from fedloom_core.spec.offer import Offer
@@ -58,4 +58,5 @@ def adapt(
     metrics["train"] = network.measure(train)
     if len(held_out):
         metrics["validation"] = network.measure(held_out)
-    return Report(len(train), metrics)
+    part = part_of(network, [], train, network.outputs(train.x))
+    return Report(len(train), metrics, part=part)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from fedloom_algorithms.blocks.hold_out import HoldOut
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.job import AnyCase
-from fedloom_core.spec.settings import Settings
 
 _FEWEST_STEPS, _MOST_STEPS = 20, 200
 _PATIENCE = 10
@@ -19,7 +19,7 @@ _OWNERS = {
 }
 
 
-class Options(Settings):
+class Options(HoldOut):
     rounds: int = Field(100, ge=1, le=1_000_000)
     patience: int | None = Field(None, ge=0)
     parties_per_round: int | None = Field(None, ge=1)
@@ -44,7 +44,6 @@ class Options(Settings):
     share: Annotated[Literal["all", "head"], AnyCase] = "all"
     generator_weight: float = Field(10.0, ge=0)
 
-    validation: float = Field(0.2, ge=0, lt=1)
     alone: bool = True
     seed: int = 0
     device: str = "cpu"

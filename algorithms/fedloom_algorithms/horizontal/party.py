@@ -57,7 +57,7 @@ def read(seat: Seat, options: Options, model: ModelSettings) -> Own:
     task = next((party.task for party in seat.job.parties.values() if party.task), None)
     rows = None
     try:
-        rows = Holdings.read(seat, "optional", options.validation, f"{options.seed} {seat.name}")
+        rows = Holdings.read(seat, "optional", options, f"{options.seed} {seat.name}")
         rows.tell_unlabelled(seat)
         form = Form.of(rows.train, task, model.scale)
         if len(rows.held_out):

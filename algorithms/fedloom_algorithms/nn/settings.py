@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from fedloom_algorithms.blocks.hold_out import HoldOut
 from fedloom_core.errors import FedloomError
 from fedloom_core.spec.job import AnyCase, Job
 from fedloom_core.spec.settings import Settings
@@ -35,13 +36,12 @@ class ModelSettings(Settings):
         return self.kind if self.kind and self.kind.strip().lower() not in BUILT_IN else None
 
 
-class LocalTraining(Settings):
+class LocalTraining(HoldOut):
     """The options of a job in which each party first trains a network of its own."""
 
     epochs: int = Field(20, ge=1, le=10_000)
     batch_size: int | None = Field(None, ge=2)
     learning_rate: float = Field(0.005, gt=0, le=10)
-    validation: float = Field(0.2, ge=0, lt=1)
     seed: int = 0
     device: str = "cpu"
 

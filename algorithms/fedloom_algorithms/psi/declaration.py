@@ -14,6 +14,7 @@ from fedloom_core.spec.job import Job
 
 if TYPE_CHECKING:
     from fedloom_core.link.link import Link
+    from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
 
@@ -32,6 +33,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         disclosures=alignment_disclosures(roles),
         leaves=alignment_leaves(roles),
         party=_party,
+        foresee=_foresee,
     )
 
 
@@ -39,3 +41,9 @@ async def _party(link: "Link", seat: "Seat", _: object) -> "Report":
     from fedloom_algorithms.psi.roles import party
 
     return await party(link, seat)
+
+
+def _foresee(seats: "Seats") -> "Forecast":
+    from fedloom_algorithms.psi.forecast import foresee
+
+    return foresee(seats)

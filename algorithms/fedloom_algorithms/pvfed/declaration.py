@@ -18,6 +18,7 @@ from fedloom_core.spec.job import Job
 
 if TYPE_CHECKING:
     from fedloom_core.link.link import Link
+    from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
 SHARED_VECTORS = Leave(
@@ -68,6 +69,12 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
 
         await coordinator(link.scope("train"), options)
 
+    def foresee(seats: "Seats") -> "Forecast":
+        require_torch()
+        from fedloom_algorithms.pvfed.forecast import foresee
+
+        return foresee(seats, options, models)
+
     return Plan(
         job=job,
         title=f"pvFed with {options.aggregation} aggregation",
@@ -75,7 +82,8 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         steps=(*ALIGNMENT_STEPS, s.CLEARED),
         loop=(s.TURN, s.LOCAL_ENCODER, s.GLOBAL_ENCODER, s.GAINED),
         disclosures=(*alignment_disclosures(roles), *_DISCLOSURES),
-        leaves=(SHARED_VECTORS, *alignment_leaves(roles)),
+        leaves=(SHARED_VECTORS, *alignment_leaves(roles), *options.leaves(PARTY)),
+        foresee=foresee,
         party=party,
         read=read,
         coordinator=coordinator,

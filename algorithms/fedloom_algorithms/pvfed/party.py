@@ -10,7 +10,7 @@ Validation rows, and rows with no label, lend their features to step 1.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -39,6 +39,11 @@ class Own:
     rows: Holdings
     model: OwnNetwork
 
+    @cached_property
+    def ids(self) -> list[str]:
+        files = self.rows.train, self.rows.held_out, *self.rows.unlabelled
+        return sorted({key for rows in files for key in rows.ids})
+
 
 def read(seat: Seat, options: Options, settings: ModelSettings) -> Own:
     rows = Holdings.read(seat, "repeated", options.validation, options.seed)
@@ -48,14 +53,11 @@ def read(seat: Seat, options: Options, settings: ModelSettings) -> Own:
 
 async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
     others = [replace(own.rows.held_out, labels=None), *own.rows.unlabelled]
-    ids = sorted({key for rows in (own.rows.train, *others) for key in rows.ids})
-    shared = [ids[row] for row in await matched_rows(link, seat, ids, required=True)]
+    shared = [own.ids[row] for row in await matched_rows(link, seat, own.ids, required=True)]
     seed, network = f"{options.seed} {seat.name}", own.model.network
 
     with seat.stage(link, "alone", "training alone") as scope:
-        train, stopping = divide(own.rows.train, STOPPING_SHARE, f"{options.seed} stopping")
-        width = max(network.head().in_features, options.dimensions)
-        _check_overlap(seat, set(shared), train, stopping, width)
+        train, stopping = checked_split(seat, own, set(shared), options)
         await scope.send(steps.CLEARED, Signal())
         await scope.gather(steps.CLEARED)
         start = partial(Learner, network, train, stopping, others, shared, options)
@@ -78,7 +80,12 @@ async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
         return await compute(seed, finish)
 
 
-def _check_overlap(seat: Seat, shared: set[str], train: Source, stop: Source, width: int) -> None:
+def checked_split(
+    seat: Seat, own: Own, shared: set[str], options: Options
+) -> tuple[Source, Source]:
+    """The rows to train on, and those that decide when to stop."""
+    train, stop = divide(own.rows.train, STOPPING_SHARE, f"{options.seed} stopping")
+    width = max(own.model.network.head().in_features, options.dimensions)
     if len(shared) < (least := seat.offer.guards.min_rows):
         raise FedloomError(
             f"pvFed needs at least {least:,} ids that all parties have, and there are "
@@ -95,3 +102,4 @@ def _check_overlap(seat: Seat, shared: set[str], train: Source, stop: Source, wi
             f"an encoder would have over {_MOST_VALUES:,} values; use fewer ids, or a narrower "
             "last hidden layer"
         )
+    return train, stop

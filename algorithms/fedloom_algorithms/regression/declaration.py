@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fedloom_algorithms.blocks.declaration import (
     ALIGNMENT_STEPS,
+    SEAL,
     alignment_disclosures,
     alignment_leaves,
     refuse_neural_settings,
@@ -20,6 +21,7 @@ from fedloom_core.spec.job import Job
 
 if TYPE_CHECKING:
     from fedloom_core.link.link import Link
+    from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
 _UNSUPPORTED = {
@@ -38,16 +40,34 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     options, hosts = Options.parse(job.options, "options"), len(roles) - 1
     protocol = choose_protocol(options, job.algorithm, hosts, circumstances.independent_coordinator)
     options = options.model_copy(update={"protocol": protocol})
+    settled, rematches = (
+        options.model_dump(mode="json", exclude_defaults=True),
+        _rematches(job, options),
+    )
+    if rematches:
+        options = options.model_copy(update={"validation": 0})
     coordinated = needs_coordinator(protocol, job.algorithm, hosts)
     once, each_pass, learnt = _protocol(protocol, job.algorithm, coordinated, options.descends)
     opening = [] if options.descends else [steps.MOVE]
     closing = steps.EPOCH_LOSS if options.descends else steps.DOT_PRODUCTS
 
-    async def party(link: "Link", seat: "Seat", _: object) -> "Report":
+    def read(seat: "Seat") -> object:
+        from fedloom_algorithms.regression.guest_rows import GuestRows
+
+        return GuestRows.read(seat, options) if roles[seat.name] is GUEST else seat.table
+
+    def foresee(seats: "Seats") -> "Forecast":
+        from fedloom_algorithms.regression.forecast import foresee
+
+        return foresee(seats, options)
+
+    async def party(link: "Link", seat: "Seat", rows: Any) -> "Report":
         from fedloom_algorithms.regression.guest import guest
         from fedloom_algorithms.regression.host import host
 
-        return await (guest if link.role is GUEST else host)(link, seat, options)
+        if link.role is GUEST:
+            return await guest(link, seat, rows, options)
+        return await host(link, seat, options, rematches)
 
     async def coordinator(link: "Link") -> None:
         if protocol == "exact":
@@ -60,15 +80,21 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
             await coordinated.coordinator(link.scope("train"), options.key_bits)
 
     return Plan(
-        job=job.model_copy(update={"options": options.model_dump(exclude_defaults=True)}),
+        job=job.model_copy(update={"options": settled}),
         title=f"{job.algorithm} regression by the {protocol} protocol",
         roles=roles | ({names.COORDINATOR: COORDINATOR} if coordinated else {}),
         steps=(*ALIGNMENT_STEPS, steps.TERMS, steps.WIDTH, steps.CLEARED, *once),
         loop=(*opening, *each_pass, closing),
         last=(steps.HOST_SCORES, PART_DIGEST),
-        disclosures=(*alignment_disclosures(roles), *learnt),
-        leaves=alignment_leaves(roles) + (disclosures.MINI_BATCHES,) * bool(options.batch_size),
+        disclosures=(*alignment_disclosures(roles), *learnt, *[disclosures.HELD_OUT] * rematches),
+        leaves=(
+            *alignment_leaves(roles),
+            *[disclosures.MINI_BATCHES] * bool(options.batch_size),
+            *(() if roles[circumstances.submitter] is GUEST else options.leaves(GUEST)),
+        ),
         party=party,
+        read=read,
+        foresee=foresee,
         coordinator=coordinator if coordinated else None,
         trusts_coordinator=coordinated,
     )
@@ -88,6 +114,18 @@ def _guest(job: Job) -> str:
                 message = f"`{setting}` is for the party with the label, in `{algorithm}` jobs"
                 raise FedloomError(f"{message}; remove it", party=name)
     return job.labelled[0]
+
+
+def _rematches(job: Job, options: Options) -> bool:
+    """Whether the guest chooses the validation rows, which then get an alignment of their own."""
+    has_file = bool(job.parties[job.labelled[0]].validation_data)
+    if has_file and (options.validation_column or "validation" in options.model_fields_set):
+        raise FedloomError("`validation_data` and [options] both set the split; keep one")
+    if not (has_file or options.validation_column) and any(
+        party.validation_data for party in job.parties.values()
+    ):
+        raise FedloomError(f"a host has `validation_data`; give {job.labelled[0]} one too")
+    return bool(has_file or options.validation_column)
 
 
 def _protocol(
@@ -119,15 +157,16 @@ def _scoring(job: Job, roles: dict[str, Role], submitter: str) -> Plan:
         raise FedloomError(f"only the model's guest gets scores; {cure}", party=submitter)
 
     async def party(link: "Link", seat: "Seat", _: object) -> "Report":
-        from fedloom_algorithms.regression import scoring
+        from fedloom_algorithms.regression import predicting
 
-        return await (scoring.guest if link.role is GUEST else scoring.host)(link, seat)
+        guest = predicting.evaluate if job.evaluate else predicting.predict
+        return await (guest if link.role is GUEST else predicting.host)(link, seat)
 
     return Plan(
         job=job,
         title=f"scoring with the model of job {job.trained_by}",
         roles=roles,
-        steps=(*ALIGNMENT_STEPS, steps.HOST_SCORES),
+        steps=(SEAL, *ALIGNMENT_STEPS, steps.HOST_SCORES),
         disclosures=(*alignment_disclosures(roles), disclosures.SCORING),
         leaves=alignment_leaves(roles),
         party=party,

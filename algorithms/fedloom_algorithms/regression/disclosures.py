@@ -13,6 +13,7 @@ MINI_BATCHES = Leave(
     "within its batch shows its label",
 )
 
+HELD_OUT = Disclosure(HOST, "which of the shared ids the guest holds out, such as the later ones")
 SCORING = Disclosure(
     GUEST,
     "for each scored row, the sum of the hosts' parts of its score: one mix of their columns for "

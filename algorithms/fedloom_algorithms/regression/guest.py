@@ -3,57 +3,44 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from fedloom_algorithms.blocks.alignment import matched_rows
-from fedloom_algorithms.blocks.label_guard import LabelGuard, check_size
 from fedloom_algorithms.blocks.parts import describe
 from fedloom_algorithms.regression import local_fit
 from fedloom_algorithms.regression.alone import fit_alone
+from fedloom_algorithms.regression.guest_rows import GuestRows, Prepared
 from fedloom_algorithms.regression.labels import Sample
 from fedloom_algorithms.regression.model import FILE, ModelPart, apply
 from fedloom_algorithms.regression.options import Options
-from fedloom_algorithms.regression.response import Response
 from fedloom_algorithms.regression.results import report, write_scores
-from fedloom_algorithms.regression.scoring import host_scores
+from fedloom_algorithms.regression.scoring import guest_scores, host_scores
+from fedloom_algorithms.regression.split import Split
 from fedloom_algorithms.regression.steps import CLEARED, TERMS, WIDTH
-from fedloom_algorithms.regression.training import Split, train
-from fedloom_core.data.encoding import fit_encoding
-from fedloom_core.errors import FedloomError
+from fedloom_algorithms.regression.training import train
+from fedloom_core.data.reader import table_of
 from fedloom_core.link.link import Link
-from fedloom_core.runtime.offered import feature_names
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Signal
-from fedloom_protos.v1.regression_pb2 import Terms
 
 
-async def guest(link: Link, seat: Seat, options: Options) -> Report:
-    names, own = feature_names(seat.table, seat.party, seat.offer), _labelled_rows(seat)
-    rows = await matched_rows(link, seat, own.table.ids, required=True)
+async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> Report:
+    rows = await matched_rows(link, seat, given.own.table.ids, required=True)
 
     with seat.stage(link, "prepare", "encoding columns and checking guards") as scope:
-        limits, split = seat.offer.guards, Split.of(own.table.take(rows).ids, options)
-        check_size(limits, own.y[rows], split.batches)
-        own = own.with_classes_of(rows, seat.party.positive)
-        _check_protocol_fits(own, options)
-        matched = own.take(rows)
-        training = matched.take(split.train)
-        response = Response.fit(seat.job.algorithm, training, seat.party.exposure)
-        encoding, notes = fit_encoding(
-            training.table, names, min_category_rows=limits.min_category_rows
-        )
-        await scope.send(TERMS, terms := _terms(seat, response, options, encoding.width))
-        seat.tell(*notes)
+        ready = Prepared.of(seat, given, rows, options)
+        matched, split, training = ready.matched, ready.split, ready.training
+        response, encoding, terms = ready.response, ready.encoding, ready.terms
+        await scope.send(TERMS, terms)
+        seat.tell(*ready.notes)
         x, offset = encoding.encode(matched.table), response.offset(matched.table)
-        unheld = (known := own.labelled()).take(Split.of(known.table.ids, options).train)
-        own_model, held_out = (
-            fit_alone(unheld, names, response, terms),
-            matched.take(split.held_out),
-        )
-        alone = own_model.scores(own_model.encoding.encode(held_out.table)) + offset[split.held_out]
+        own = (known := ready.own.labelled()).take(Split.of(known.table.ids, options).train)
+        alone = fit_alone(own, given.names, response, terms)
+        if later := given.later and given.later.as_classes(response.classes).labelled():
+            encoding.encode(later.table)  # a fault in it must not wait until after training
         widths = {host: width.value for host, width in (await scope.gather(WIDTH)).items()}
-        guard = LabelGuard(limits, own.classes)
-        guard.check_batches(training.y, split.batches, max(widths.values()))
-        guard.check_history(seat, training.table.ids, training.y, split.batches, widths)
+        ready.guard.check_batches(training.y, split.batches, max(widths.values()))
+        ready.guard.check_history(seat, training.table.ids, training.y, split.batches, widths)
         await scope.send(CLEARED, Signal())
 
     targets = response.targets(training)
@@ -66,39 +53,28 @@ async def guest(link: Link, seat: Seat, options: Options) -> Report:
             gain, shift = local_fit.calibration(z[split.train], response.family, targets)
             z, weights = gain * z + shift, gain * weights
             weights[-1] += shift
-        part = ModelPart.of(link, seat.job_id, encoding, weights)
-        its_own = {"response": response, "host_gain": gain, "alone": own_model}
-        part.model_copy(update=its_own).save(seat.results)
-        write_scores(seat, matched, np.argsort(rows), split, response.columns(z))
+        its_own = {"response": response, "host_gain": gain, "alone": alone}
+        part = ModelPart.of(link, seat.job_id, encoding, weights).model_copy(update=its_own)
+        part.save(seat.results)
     data = training.table.ids, [x[split.train], training.y]
-    stored = describe([FILE], encoding, *data, response.columns(z))
-    return replace(report(seat, options, trainer, response, matched, split, z, alone), part=stored)
-
-
-def _labelled_rows(seat: Seat) -> Sample:
-    assert seat.party.label is not None
-    own = Sample.read(seat.table, seat.party.label, seat.job.algorithm).labelled()
-    if not len(own.y):
-        raise FedloomError(f"column `{seat.party.label}` is empty; name the one with the labels")
-    if blank := len(seat.table) - len(own.y):
-        seat.tell(f"Rows with no label are left out: {blank:,}.")
-    return own
-
-
-def _check_protocol_fits(sample: Sample, options: Options) -> None:
-    if len(sample.classes) > 2 and options.protocol != "exact":
-        raise FedloomError(
-            f"the label has more than two classes, which `{options.protocol}` cannot fit; "
-            'set protocol = "exact" under [options], which needs an independent coordinator'
-        )
-
-
-def _terms(seat: Seat, response: Response, options: Options, width: int) -> Terms:
-    return Terms(
-        family=response.kind,
-        outputs=response.family.outputs,
-        penalty=response.penalty(options.l2),
-        min_category_rows=seat.offer.guards.min_category_rows,
-        max_leverage=seat.offer.guards.max_leverage,
-        guest_width=width,
+    stored, held_out = (
+        describe([FILE], encoding, *data, response.columns(z)),
+        matched.take(split.held_out),
     )
+
+    if later:
+        found, more = await guest_scores(link, seat, part, later.table, "rematch", "validate")
+        held_out, z = later.take(found), np.vstack([z, more])
+        split = replace(split, held_out=len(rows) + np.arange(len(found)))
+        matched, rows = _stacked(matched, held_out), np.append(rows, len(given.own.y) + found)
+    write_scores(seat, matched, np.argsort(rows), split, response.columns(z))
+    z_alone = part.scores_alone(held_out.table)
+    return replace(
+        report(seat, options, trainer, response, matched, split, z, z_alone), part=stored
+    )
+
+
+def _stacked(first: Sample, second: Sample) -> Sample:
+    """Their ids and labels only."""
+    table = table_of(pl.DataFrame({"id": first.table.ids + second.table.ids}), "id", "")
+    return Sample(table, np.append(first.y, second.y), first.classes)

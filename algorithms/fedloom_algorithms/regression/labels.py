@@ -34,6 +34,19 @@ class Sample:
     def labelled(self) -> "Sample":
         return self.take(np.flatnonzero(~np.isnan(self.y)))
 
+    def as_classes(self, classes: tuple[str, ...]) -> "Sample":
+        """With a model's classes in place of its own. Any other class becomes no label."""
+        if not classes:
+            return self
+        position = {_bare(name): code for code, name in enumerate(classes)}
+        codes = np.array([position.get(_bare(name), np.nan) for name in self.classes] + [np.nan])
+        if len(classes) == 2 and np.isnan(codes[:-1]).any():
+            raise FedloomError(
+                "the label has a class that the model lacks; spell the classes as in training",
+                detail=f"It has {', '.join(self.classes[:10])}; the model, {', '.join(classes)}.",
+            )
+        return Sample(self.table, codes[np.nan_to_num(self.y, nan=-1).astype(int)], classes)
+
     def with_classes_of(self, rows: Integers, positive: str | None) -> "Sample":
         """Other classes become no label. Of two classes, the positive one comes last."""
         if len(present := np.unique(self.y[rows])) < 2:
@@ -82,3 +95,7 @@ def _positive_last(codes: list[int], classes: tuple[str, ...], positive: str | N
             detail=f"The classes are {', '.join(classes[code] for code in codes)}.",
         )
     return sorted(codes, key=chosen.count)
+
+
+def _bare(label: str) -> str:
+    return label.casefold().removesuffix(".")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from fedloom_algorithms.regression.response import Response
 from fedloom_core.arrays import Floats
 from fedloom_core.data.encoding import Encoding
+from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import GUEST, HOST
@@ -46,6 +47,10 @@ class ModelPart(Linear):
         return cls(
             job=job, party=link.name, guest=guest, hosts=hosts, encoding=encoding, weights=rows
         )
+
+    def scores_alone(self, table: Table) -> Floats:
+        assert self.alone and self.response
+        return self.alone.scores(self.alone.encoding.encode(table)) + self.response.offset(table)
 
     def save(self, folder: Path) -> None:
         write_private(folder / FILE, self.model_dump_json(indent=1).encode())

@@ -4,14 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from fedloom_algorithms.blocks.hold_out import HoldOut
 from fedloom_core.spec.job import Keyword
-from fedloom_core.spec.settings import Settings
 
 
-class Options(Settings):
+class Options(HoldOut):
     protocol: Keyword | None = None  # the plan chooses one
     l2: float = Field(1.0, ge=0, le=1e12)
-    validation: float = Field(0.2, ge=0, lt=1)
     seed: int = 0
     key_bits: Literal[2048, 3072, 4096] = 2048
     epochs: int | None = Field(None, ge=1, le=1000)

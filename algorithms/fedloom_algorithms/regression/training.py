@@ -1,12 +1,8 @@
 """The training stage, which guest and hosts enter alike: a trainer, driving a protocol."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
-from fedloom_algorithms.blocks import splits
 from fedloom_algorithms.regression import families
 from fedloom_algorithms.regression.block import Block
 from fedloom_algorithms.regression.classic import coordinated, two_party
@@ -14,28 +10,16 @@ from fedloom_algorithms.regression.exact import direct
 from fedloom_algorithms.regression.exact import protocol as exact
 from fedloom_algorithms.regression.families import Targets
 from fedloom_algorithms.regression.options import Options
+from fedloom_algorithms.regression.split import Split as Split
 from fedloom_algorithms.regression.task import Task
 from fedloom_algorithms.regression.trainer import Trainer
-from fedloom_core.arrays import Floats, Integers
+from fedloom_core.arrays import Floats
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import COORDINATOR, GUEST
 from fedloom_core.runtime.seat import Seat
 from fedloom_protos.v1.regression_pb2 import Terms
 
 _LEARNING_RATE = 0.1
-
-
-@dataclass(frozen=True)
-class Split:
-    train: Integers
-    held_out: Integers
-    batches: list[Integers]  # positions among the training rows
-
-    @classmethod
-    def of(cls, ids: list[str], options: Options) -> "Split":
-        lots = splits.lots(ids, options.seed)
-        train, held_out = (np.flatnonzero((lots < options.validation) == h) for h in (False, True))
-        return cls(train, held_out, splits.batches(lots[train], options.batch_size))
 
 
 async def train(

@@ -17,6 +17,7 @@ from fedloom_core.spec.job import Job
 
 if TYPE_CHECKING:
     from fedloom_core.link.link import Link
+    from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
 _DISCLOSURES = (
@@ -48,6 +49,8 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     refuse_scoring_job(job)
     job.refuse_party_settings("exposure", "validation_data")
     options, source = Options.parse(job.options, "options"), _source(job, circumstances.submitter)
+    if options.validation_column:
+        raise FedloomError("options: `transfer` holds out a share of the rows; use `validation`")
     models = {name: ModelSettings.of_party(job, name) for name in job.parties}
     roles = vertical_roles(job, source)
 
@@ -64,6 +67,12 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
 
         return await (source if link.role is GUEST else target)(link, seat, own, options)
 
+    def foresee(seats: "Seats") -> "Forecast":
+        require_torch()
+        from fedloom_algorithms.transfer.forecast import foresee
+
+        return foresee(seats, source, options, models)
+
     return Plan(
         job=job,
         title="transfer learning, from the guest as source to the host as target",
@@ -74,6 +83,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         disclosures=(*alignment_disclosures(roles), *_DISCLOSURES),
         party=party,
         read=read,
+        foresee=foresee,
     )
 
 

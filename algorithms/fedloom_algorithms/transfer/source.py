@@ -31,7 +31,7 @@ from fedloom_core.runtime.seat import Report, Seat
 from fedloom_protos.v1.bodies_pb2 import Signal
 from fedloom_protos.v1.transfer_pb2 import TransferTerms
 
-_LEAST_WIDTH = 3
+LEAST_WIDTH = 3
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ async def source(link: Link, seat: Seat, own: Own, options: Options) -> Report:
     with seat.stage(link, "alone", "training on its own rows") as scope:
         guard, batch = LabelGuard(seat.offer.guards, schema.classes), [np.arange(len(shared))]
         check_size(guard.limits, labels[rows], batch)
-        guard.check_batches(labels[shared], batch, _LEAST_WIDTH)
+        guard.check_batches(labels[shared], batch, LEAST_WIDTH)
         terms = TransferTerms(
             classes=schema.classes,
             source_width=min(protocol.MOST_SOURCE_WIDTH, own.network.head().in_features + 1),
@@ -131,8 +131,8 @@ def _positive_last(schema: Schema, positive: str | None) -> Schema:
 
 
 def _widest(guard: LabelGuard, y: Floats, asked: int) -> int:
-    allowed = (width for width in range(asked, _LEAST_WIDTH, -1) if not guard.shortfall(y, width))
-    return next(allowed, _LEAST_WIDTH)
+    allowed = (width for width in range(asked, LEAST_WIDTH, -1) if not guard.shortfall(y, width))
+    return next(allowed, LEAST_WIDTH)
 
 
 def _pretrained(own: Own, train: Integers, options: Options) -> Singles:

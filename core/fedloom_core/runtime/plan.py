@@ -12,6 +12,7 @@ from fedloom_protos.v1.bodies_pb2 import Seed
 if TYPE_CHECKING:  # daemons plan jobs without loading what running one takes
     from fedloom_core.link.hub import Hub
     from fedloom_core.link.link import Link
+    from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
 # The last step of a training whose parts score only together.
@@ -65,6 +66,8 @@ class Plan:
     trusts_coordinator: bool = False  # not to collude with a party
     # Runs before anything is sent, so that a bad file stops the job there.
     read: Callable[["Seat"], object] = lambda seat: seat.table
+    # For `fedloom check`: from the files of some or all of the parties, with nothing sent.
+    foresee: Callable[["Seats"], "Forecast"] | None = None
     leaves: tuple[Leave, ...] = ()
     loop: tuple[Step[Any], ...] = ()
     last: tuple[Step[Any], ...] = ()

@@ -4,12 +4,12 @@ import hashlib
 import json
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, StringConstraints
 
 from fedloom_core.errors import FedloomError
-from fedloom_core.spec.job import Job
+from fedloom_core.spec.job import Job, PartyName
 from fedloom_core.store.files import check_format, write_private
 
 FORMAT = 1
@@ -31,14 +31,14 @@ class Manifest(BaseModel):
     format: int = FORMAT
     name: str  # the job's `name`, or else its id
     job: str
-    party: str
+    party: PartyName
     role: str
     created: datetime
     spec: dict[str, Any]  # the job, with its options
     rows: int
     columns: dict[str, str]  # this party's inputs, each with its kind
     data: str  # a fingerprint of this party's training data
-    files: list[str]
+    files: list[Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]]
     salt: str
     parts: dict[str, str]  # the digest of each part that scoring needs, this one included
     metrics: dict[str, dict[str, float]]
@@ -74,13 +74,16 @@ class Manifest(BaseModel):
         manifest = cls.load(folder)
         if manifest.retired:
             raise FedloomError(f"it has retired the model `{manifest.name}`; use another model")
+        manifest.check_whole(folder)
+        return manifest
+
+    def check_whole(self, folder: Path) -> None:
         try:
-            found = digest(folder, manifest.files, manifest.salt)
+            found = digest(folder, self.files, self.salt)
         except OSError as error:
             raise _damaged(str(error)) from error
-        if found != manifest.parts.get(manifest.party):
+        if found != self.parts.get(self.party):
             raise _damaged(f"The files in {folder} have changed, or come from another job.")
-        return manifest
 
 
 def models_in(folder: Path) -> dict[Path, Manifest]:

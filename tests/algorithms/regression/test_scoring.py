@@ -79,7 +79,7 @@ def test_a_missing_column_is_named(trained, tmp_path):
     ],
 )
 def test_a_part_that_does_not_belong_is_refused(trained, tmp_path, change, message):
-    file = shutil.copytree(trained.out, tmp_path / "model") / "telco" / "model.json"
+    file = shutil.copytree(trained.out, tmp_path / "model") / "telco" / "manifest.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | change))
     with pytest.raises(fedloom.FedloomError, match=f"^telco: .*{message}"):
         predict(tmp_path / "model", tmp_path, trained.tables)

@@ -1,0 +1,62 @@
+"""What every algorithm's forecast is made from: columns as they were read, and alignment."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fedloom_core.arrays import Integers
+from fedloom_core.data.encoding import Encoding
+from fedloom_core.data.table import Table
+from fedloom_core.errors import FedloomError
+from fedloom_core.runtime.forecast import Column, Findings, Forecast
+from fedloom_core.runtime.seat import Seat
+
+_START_SECONDS = 3.0
+_SECONDS_AN_ID, _BYTES_AN_ID = 75e-6, 44
+
+
+def list_columns(findings: Findings, table: Table, seat: Seat) -> None:
+    """Until `mark_uses`, every column is unused."""
+    findings.rows = len(table)
+    named = {"label": seat.party.label, "exposure": seat.party.exposure}
+    special = {table.find(name): use for use, name in named.items() if name is not None}
+    for name in table.names:
+        kind = "date" if table.is_date(name) else "number" if table.is_numeric(name) else "text"
+        blanks = table.texts(name).count(None)
+        use = special.get(name, "not used")
+        findings.columns.append(
+            Column(name, "empty" if blanks == len(table) else kind, blanks, use)
+        )
+
+
+def mark_uses(findings: Findings, encoding: Encoding, notes: Sequence[str]) -> None:
+    """`notes` are the encoding's own, which say why a column is left out."""
+    widths = {rule.name: len(rule.feature_names) for rule in encoding.columns}
+    for place, column in enumerate(findings.columns):
+        use, start = column.use, f"Column `{column.name}` "
+        said = [note.removeprefix(start).rstrip(".") for note in notes if note.startswith(start)]
+        if width := widths.get(column.name):
+            use = "feature" if width == 1 else f"{width} features"
+        use = "; ".join([use] * (bool(width) or not said) + said)
+        findings.columns[place] = Column(column.name, column.kind, column.blanks, use)
+
+
+def match(forecast: Forecast, ids: Mapping[str, list[str]], parties: int) -> dict[str, Integers]:
+    """Each party's rows that all have, by id. Parties that are not at hand may have them all."""
+    if not ids:
+        return {}
+    shared, total = set.intersection(*map(set, ids.values())), sum(map(len, ids.values()))
+    forecast.matched = len(shared) if len(ids) == parties else None
+    forecast.seconds += _START_SECONDS + _SECONDS_AN_ID * total * parties / len(ids)
+    forecast.bytes += _BYTES_AN_ID * total * parties / len(ids)
+    order = {key: place for place, key in enumerate(sorted(shared))}
+    rows = {}
+    for name, own in ids.items():
+        places = np.array([order.get(key, -1) for key in own], np.int64)
+        rows[name] = np.argsort(places)[np.count_nonzero(places < 0) :]
+    return rows
+
+
+def require_match(rows: Integers, ids: list[str]) -> None:
+    if not len(rows):
+        raise FedloomError(f"no id is shared by all parties; its own look like `{ids[0]}`")
