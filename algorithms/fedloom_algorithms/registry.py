@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Circumstances, Plan, Planner
@@ -11,6 +11,7 @@ from fedloom_core.spec.settings import suggest
 
 if TYPE_CHECKING:
     from fedloom_algorithms.nn.offline import Scorer
+    from fedloom_core.store.models import Manifest
 
 # The folder whose `declaration.plan` plans the job.
 ALGORITHMS = {
@@ -25,6 +26,7 @@ ALGORITHMS = {
     "pvfed": "pvfed",
     "transfer": "transfer",
 }
+_NETWORKS = ("horizontal", "pvfed", "transfer")  # folders whose models score with no partner
 
 
 def plan(job: Job, circumstances: Circumstances) -> Plan:
@@ -47,3 +49,13 @@ def offline_scorer(folder: Path) -> "Scorer":
     home = "pvfed" if manifest.algorithm == "pvfed" else "nn"
     scorer: Scorer = import_module(f"{__package__}.{home}.offline").scorer(folder, manifest)
     return scorer
+
+
+def online_part(folder: Path, manifest: "Manifest") -> Any:
+    """An `online.GuestPart` if the party is its `guest`, and otherwise an `online.HostPart`."""
+    if not (home := ALGORITHMS.get(algorithm := manifest.trained.algorithm)):
+        raise FedloomError(f"its fedloom has no algorithm `{algorithm}`; upgrade fedloom")
+    if home in _NETWORKS:
+        import_module(f"{__package__}.nn.settings").require_torch()
+        home = "nn"
+    return import_module(f"{__package__}.{home}.online").load(folder, manifest)

@@ -13,8 +13,11 @@ def coordinator(folder: PathLike, *, listen: str | None = None) -> None:
     run_until_stopped(serve(Path(folder), listen))
 
 
-def node(folder: PathLike, *, data: Mapping[str, PathLike] | None = None) -> None:
+def node(
+    folder: PathLike, *, data: Mapping[str, PathLike] | None = None, http: str | None = None
+) -> None:
+    """`http` is the HOST:PORT of online scoring, in place of `address` under [online]."""
     from fedloom_server.daemon import serve
 
     paths = {name: Path(path).expanduser() for name, path in (data or {}).items()}
-    run_until_stopped(serve(Path(folder), paths))
+    run_until_stopped(serve(Path(folder), paths, http))

@@ -13,6 +13,7 @@ from fedloom_core.spec.job import Job
 from fedloom_core.transport.channels import is_refusal
 from fedloom_core.transport.local_socket import socket_address
 from fedloom_protos.v1 import jobs_pb2 as wire
+from fedloom_protos.v1.letters_pb2 import OfferedDataset
 from fedloom_protos.v1.node_pb2 import Event
 from fedloom_protos.v1.node_pb2_grpc import NodeStub
 
@@ -73,6 +74,10 @@ class NodeClient:
     def cancel(self, job_id: str) -> wire.JobStatus:
         with self._errors():
             return self._node.Cancel(wire.JobId(id=job_id), timeout=_ANSWER_SECONDS)
+
+    def datasets(self) -> list[OfferedDataset]:
+        with self._errors():
+            return list(self._node.Datasets(wire.Heartbeat(), timeout=_ANSWER_SECONDS).datasets)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

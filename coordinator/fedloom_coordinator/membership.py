@@ -6,9 +6,26 @@ import time
 from collections.abc import Collection, Iterator
 
 from fedloom_protos.v1.jobs_pb2 import CoordinatorMessage
+from fedloom_protos.v1.letters_pb2 import Letter
 
-# None tells a connection that a newer one has taken its place.
-Outbox = asyncio.Queue[CoordinatorMessage | None]
+_MOST_WAITING_BYTES = 32 << 20  # a node that is further behind gets no more letters
+
+
+class Outbox:
+    """None tells a connection that a newer one has taken its place."""
+
+    def __init__(self) -> None:
+        self._messages: asyncio.Queue[CoordinatorMessage | None] = asyncio.Queue()
+        self.waiting_bytes = 0
+
+    def put_nowait(self, message: CoordinatorMessage | None) -> None:
+        self.waiting_bytes += message.ByteSize() if message else 0
+        self._messages.put_nowait(message)
+
+    async def get(self) -> CoordinatorMessage | None:
+        message = await self._messages.get()
+        self.waiting_bytes -= message.ByteSize() if message else 0
+        return message
 
 
 class Membership:
@@ -40,6 +57,17 @@ class Membership:
         """A node that is away catches up when it arrives."""
         if outbox := self._outboxes.get(name):
             outbox.put_nowait(message)
+
+    def carry(self, sender: str, letter: Letter) -> None:
+        """Letters are not kept: one that cannot go now comes back, if it awaits a reply."""
+        outbox = self._outboxes.get(letter.peer)
+        if outbox and outbox.waiting_bytes < _MOST_WAITING_BYTES:
+            letter.peer = sender
+            outbox.put_nowait(CoordinatorMessage(letter=letter))
+        elif letter.WhichOneof("kind") in ("greeting", "question"):
+            away = Letter(peer=letter.peer, circle=letter.circle, number=letter.number)
+            away.away.SetInParent()
+            self.tell(sender, CoordinatorMessage(letter=away))
 
     def tell_all(self, message: CoordinatorMessage) -> None:
         for name in self._outboxes:

@@ -64,3 +64,5 @@ class JobsService(JobsServicer):
             self._jobs.membership.hear(name)
             if message.HasField("outcome"):
                 self._jobs.finish(name, message.outcome)
+            elif message.HasField("letter"):
+                self._jobs.membership.carry(name, message.letter)

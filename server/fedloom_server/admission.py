@@ -25,13 +25,13 @@ class Admission:
         if self.name not in planned.job.parties:
             raise FedloomError("is not a party in this job")
         try:
-            check_offers(planned, self.name, offers := self._offers())
+            check_offers(planned, self.name, offers := self.offers())
         except FedloomError as error:
             error.party = self.name
             raise
         return planned, offers
 
-    def _offers(self) -> Offers:
+    def offers(self) -> Offers:
         """The file is read for each job, so that a change needs no restart."""
         try:
             return Offers.load(self.folder, self.data)

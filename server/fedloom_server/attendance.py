@@ -3,19 +3,24 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from http import HTTPStatus
+from typing import TypeVar
 
 import grpc
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.link.circle import Refusal
 from fedloom_core.spec.names import COORDINATOR
 from fedloom_core.transport.channels import WIRE_VERSION, dial, is_refusal
 from fedloom_protos.v1 import jobs_pb2 as wire
 from fedloom_protos.v1.jobs_pb2_grpc import JobsStub
+from fedloom_protos.v1.letters_pb2 import Letter
 from fedloom_server.admission import Admission
 from fedloom_server.jobs import NodeJobs
 
+Value = TypeVar("Value")
 _RETRY_SECONDS = 0.05  # cheap: the channel itself backs off between real attempts
 log = logging.getLogger(__name__)
 
@@ -37,12 +42,20 @@ class Attendance:
             party=self._name,
         )
 
-    async def keep(self) -> None:
+    def check_line(self) -> None:
+        if not self.connected.is_set():
+            raise Refusal.of(self.unreachable(), HTTPStatus.SERVICE_UNAVAILABLE)
+
+    def post(self, letter: Letter) -> None:
+        if self.connected.is_set():
+            self._outbox.put_nowait(wire.NodeMessage(letter=letter))
+
+    async def keep(self, hear: Callable[[Letter], None]) -> None:
         """Ends only if the coordinator turns this node away."""
         complained = False
         while True:
             try:
-                await self._attend()
+                await self._attend(hear)
             except grpc.aio.AioRpcError as error:
                 if is_refusal(error):
                     raise FedloomError(error.details() or "", party=self._name) from None
@@ -60,11 +73,11 @@ class Attendance:
                 await self.jobs.abandon(COORDINATOR, f"it has been silent for {limit:g} s; {cure}")
             await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _attend(self) -> None:
+    async def _attend(self, hear: Callable[[Letter], None]) -> None:
         self._outbox = asyncio.Queue()
         call = self.coordinator.Attend(self._messages(self._outbox))
         try:
-            while message := await asyncio.wait_for(call.read(), self._patience()):
+            while message := await _within(self._patience(), call.read()):
                 assert isinstance(message, wire.CoordinatorMessage)
                 self._heard = time.monotonic()
                 if not self.connected.is_set():
@@ -72,6 +85,8 @@ class Attendance:
                     self.connected.set()
                 if message.HasField("job"):
                     await self.jobs.obey(message.job)
+                elif message.HasField("letter"):
+                    hear(message.letter)
         finally:
             call.cancel()
 
@@ -93,10 +108,16 @@ class Attendance:
             yield wire.NodeMessage(outcome=outcome)
         while True:
             try:
-                message = await asyncio.wait_for(outbox.get(), self._federation.heartbeat_seconds)
+                message = await _within(self._federation.heartbeat_seconds, outbox.get())
             except TimeoutError:
                 message = wire.NodeMessage(heartbeat=wire.Heartbeat())
             yield message
 
     def _report(self, outcome: wire.Outcome) -> None:
         self._outbox.put_nowait(wire.NodeMessage(outcome=outcome))
+
+
+async def _within(seconds: float, waiting: Awaitable[Value]) -> Value:
+    """As `asyncio.wait_for`, which in Python 3.11 costs a task for each message."""
+    async with asyncio.timeout(seconds):
+        return await waiting

@@ -10,10 +10,12 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import results_folder
 from fedloom_core.transport.channels import Context, is_refusal, refusals
 from fedloom_protos.v1 import jobs_pb2 as wire
+from fedloom_protos.v1.letters_pb2 import Catalogue
 from fedloom_protos.v1.node_pb2 import Event, FilePiece
 from fedloom_protos.v1.node_pb2_grpc import NodeServicer
 from fedloom_server.admission import Admission
 from fedloom_server.attendance import Attendance
+from fedloom_server.enquiries import Enquiries
 
 Answer = TypeVar("Answer")
 _CONNECT_SECONDS, _ANSWER_SECONDS = 4, 20
@@ -21,8 +23,8 @@ _PIECE_BYTES = 1 << 20
 
 
 class NodeService(NodeServicer):
-    def __init__(self, admission: Admission, attendance: Attendance) -> None:
-        self._admission, self._attendance = admission, attendance
+    def __init__(self, admission: Admission, attendance: Attendance, enquiries: Enquiries) -> None:
+        self._admission, self._attendance, self._enquiries = admission, attendance, enquiries
         self._jobs, self._coordinator = attendance.jobs, attendance.coordinator
 
     async def Ready(self, request: wire.Heartbeat, context: Context) -> wire.Heartbeat:
@@ -62,6 +64,10 @@ class NodeService(NodeServicer):
     async def Cancel(self, job: wire.JobId, context: Context) -> wire.JobStatus:
         async with refusals(context):
             return await self._ask(lambda: self._coordinator.Cancel(job))
+
+    async def Datasets(self, request: wire.Heartbeat, context: Context) -> Catalogue:
+        async with refusals(context):
+            return await self._ask(self._enquiries.datasets)
 
     def _succeeded(self, job_id: str) -> wire.JobStatus:
         status = self._jobs.store.find(job_id)

@@ -10,6 +10,7 @@ import tomli_w
 
 import fedloom
 from fedloom.node_client import NodeClient
+from fedloom_core.store.files import write_private
 from support.network import free_address
 
 FEDLOOM = [sys.executable, "-m", "fedloom"]
@@ -73,10 +74,11 @@ class Deployment(contextlib.AbstractContextManager):
     def log(self, name):
         return (self.root / f"{name}.log").read_text()
 
-    def offer(self, name, **datasets):
+    def offer(self, name, online=None, **datasets):
         """Each dataset's settings, by its name."""
         listed = {key: offer | {"path": str(offer["path"])} for key, offer in datasets.items()}
-        (self.folders[name] / "node.toml").write_text(tomli_w.dumps({"data": listed}))
+        settings = {"data": listed} | ({} if online is None else {"online": online})
+        write_private(self.folders[name] / "node.toml", tomli_w.dumps(settings).encode())
 
     def job_for(self, job, **conditions):
         """A `run` job as it is submitted, with each party's file offered as `own`."""

@@ -11,6 +11,7 @@ were shown different jobs cannot agree on a key.
 import hashlib
 import itertools
 import json
+from collections.abc import Sequence
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
@@ -36,16 +37,22 @@ class Seal:
         self._sent, self._opened = itertools.count(), itertools.count()
 
     def close(self, header: Header, chunk: bytes | memoryview) -> Envelope:
-        nonce = next(self._sent).to_bytes(12)
-        return Envelope(header=header, chunk=self._outward.encrypt(nonce, chunk, _bound(header)))
+        return Envelope(header=header, chunk=self.close_at(next(self._sent), chunk, _bound(header)))
 
     def open(self, envelope: Envelope) -> bytes:
-        nonce = next(self._opened).to_bytes(12)
+        header = envelope.header
+        return self.open_at(next(self._opened), envelope.chunk, header.sender, _bound(header))
+
+    def close_at(self, number: int, content: bytes | memoryview, bound: bytes = b"") -> bytes:
+        """For a caller that does its own counting. It must never close two with one number."""
+        return self._outward.encrypt(number.to_bytes(12), content, bound)
+
+    def open_at(self, number: int, sealed: bytes, sender: str, bound: bytes = b"") -> bytes:
         try:
-            return self._inward.decrypt(nonce, envelope.chunk, _bound(envelope.header))
+            return self._inward.decrypt(number.to_bytes(12), sealed, bound)
         except InvalidTag:
             raise FedloomError(
-                f"a message from {envelope.header.sender} was altered, replayed or reordered "
+                f"a message from {sender} was altered, replayed or reordered "
                 "on its way; have the coordinator's operator look into it"
             ) from None
 
@@ -65,9 +72,8 @@ class Post:
 
 
 class Handshake:
-    def __init__(self, credentials: Credentials, job: JobStatus) -> None:
-        self._credentials = credentials
-        described = ["fedloom attempt", job.id, job.attempt, job.submitter, job.spec]
+    def __init__(self, credentials: Credentials, occasion: JobStatus | list[str]) -> None:
+        self._credentials, described = credentials, _described(occasion)
         self._attempt = hashlib.sha256(json.dumps(described).encode()).digest()
         self._key = X25519PrivateKey.generate()
 
@@ -91,6 +97,12 @@ class Handshake:
 
     def _statement(self, name: str, exchange_key: bytes) -> bytes:
         return self._attempt + json.dumps([name, exchange_key.hex()]).encode()
+
+
+def _described(of: JobStatus | list[str]) -> Sequence[str | int]:
+    if isinstance(of, list):
+        return of
+    return ["fedloom attempt", of.id, of.attempt, of.submitter, of.spec]
 
 
 def _bound(h: Header) -> bytes:

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from fedloom_protos.v1 import jobs_pb2 as fedloom__protos_dot_v1_dot_jobs__pb2
+from fedloom_protos.v1 import letters_pb2 as fedloom__protos_dot_v1_dot_letters__pb2
 from fedloom_protos.v1 import node_pb2 as fedloom__protos_dot_v1_dot_node__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -70,6 +71,11 @@ class NodeStub:
                 request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
                 response_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
                 _registered_method=True)
+        self.Datasets = channel.unary_unary(
+                '/fedloom.v1.Node/Datasets',
+                request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.SerializeToString,
+                response_deserializer=fedloom__protos_dot_v1_dot_letters__pb2.Catalogue.FromString,
+                _registered_method=True)
 
 
 class NodeServicer:
@@ -119,6 +125,13 @@ class NodeServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Datasets(self, request, context):
+        """What the partners that are connected offer to this party.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_NodeServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -156,6 +169,11 @@ def add_NodeServicer_to_server(servicer, server):
                     servicer.Cancel,
                     request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.FromString,
                     response_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.SerializeToString,
+            ),
+            'Datasets': grpc.unary_unary_rpc_method_handler(
+                    servicer.Datasets,
+                    request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.FromString,
+                    response_serializer=fedloom__protos_dot_v1_dot_letters__pb2.Catalogue.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -347,6 +365,33 @@ class Node:
             '/fedloom.v1.Node/Cancel',
             fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
             fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Datasets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fedloom.v1.Node/Datasets',
+            fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.SerializeToString,
+            fedloom__protos_dot_v1_dot_letters__pb2.Catalogue.FromString,
             options,
             channel_credentials,
             insecure,

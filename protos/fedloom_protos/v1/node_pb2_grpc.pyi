@@ -5,6 +5,7 @@ A node's service for its owner, on a socket in its folder. Nothing here leaves t
 
 from collections import abc as _abc
 from fedloom_protos.v1 import jobs_pb2 as _jobs_pb2
+from fedloom_protos.v1 import letters_pb2 as _letters_pb2
 from fedloom_protos.v1 import node_pb2 as _node_pb2
 from grpc import aio as _aio
 import abc as _abc_1
@@ -41,6 +42,8 @@ class NodeStub:
     Describe: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
     List: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.ListJobs, _jobs_pb2.JobList]
     Cancel: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
+    Datasets: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.Heartbeat, _letters_pb2.Catalogue]
+    """What the partners that are connected offer to this party."""
 
 @_typing.type_check_only
 class NodeAsyncStub(NodeStub):
@@ -54,6 +57,8 @@ class NodeAsyncStub(NodeStub):
     Describe: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
     List: _aio.UnaryUnaryMultiCallable[_jobs_pb2.ListJobs, _jobs_pb2.JobList]  # type: ignore[assignment]
     Cancel: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
+    Datasets: _aio.UnaryUnaryMultiCallable[_jobs_pb2.Heartbeat, _letters_pb2.Catalogue]  # type: ignore[assignment]
+    """What the partners that are connected offer to this party."""
 
 class NodeServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -106,5 +111,13 @@ class NodeServicer(metaclass=_abc_1.ABCMeta):
         request: _jobs_pb2.JobId,
         context: _ServicerContext,
     ) -> _typing.Union[_jobs_pb2.JobStatus, _abc.Awaitable[_jobs_pb2.JobStatus]]: ...
+
+    @_abc_1.abstractmethod
+    def Datasets(
+        self,
+        request: _jobs_pb2.Heartbeat,
+        context: _ServicerContext,
+    ) -> _typing.Union[_letters_pb2.Catalogue, _abc.Awaitable[_letters_pb2.Catalogue]]:
+        """What the partners that are connected offer to this party."""
 
 def add_NodeServicer_to_server(servicer: NodeServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
