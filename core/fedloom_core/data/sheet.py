@@ -5,13 +5,14 @@ a column which no job uses cannot stop one.
 """
 
 import math
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from fedloom_core.arrays import Integers
+from fedloom_core.arrays import Floats, Integers
 from fedloom_core.data.dates import Dates, days, is_filled
 from fedloom_core.data.grid import Grid
 from fedloom_core.data.names import Names
@@ -20,6 +21,7 @@ from fedloom_core.data.values import Values, date_values, typed_values, written_
 from fedloom_core.spec.reading import DateOrder
 
 _FEW_ROWS = 500  # Python then beats the fixed cost of calling polars.
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 
 # Each row's position among the column's trimmed spellings, which are None for blanks.
 Categories = tuple[Integers, list[str | None]]
@@ -52,6 +54,8 @@ class Sheet:
         if name not in self._numbers:
             if name in self.grid.numbers:
                 self._numbers[name] = typed_values(self.grid.numbers[name])
+            elif self.decimal == "." and (few := _few_plain(self.grid.cells(name))) is not None:
+                self._numbers[name] = typed_values(few)
             else:
                 self._numbers[name] = written_values(self.numerals(name), self.mark(name))
         return self._numbers[name]
@@ -141,6 +145,14 @@ class Sheet:
         written = (n for n in self.grid.names if n not in (*self.id_columns, *self.grid.numbers))
         marks = (self.numerals(name).evident_mark for name in written if self.is_numeric(name))
         return {*self.grid.marks, *filter(None, marks)}
+
+
+def _few_plain(cells: pl.Series) -> Floats | None:
+    if len(cells) > _FEW_ROWS:
+        return None
+    texts = cells.to_list()
+    is_plain = all(text is None or _PLAIN.fullmatch(text) for text in texts)
+    return np.array([float(text or "nan") for text in texts]) if is_plain else None
 
 
 def _categories(grid: Grid, name: str) -> Categories:
