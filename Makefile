@@ -28,6 +28,8 @@ benchmark: .venv/.development
 	$(BIN)/python benchmarks/paillier.py
 	$(BIN)/python benchmarks/regression.py
 	$(BIN)/python benchmarks/rounds.py
+	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/online.py
 
 papers: .venv/.development
 	$(BIN)/python benchmarks/fedgen.py

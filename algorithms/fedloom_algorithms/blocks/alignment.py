@@ -28,6 +28,7 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.link.bodies import from_tensor, split, to_tensor
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import GUEST, HOST, Step
+from fedloom_core.runtime.checkpoints import basis
 from fedloom_core.runtime.seat import Seat
 from fedloom_protos.v1.bodies_pb2 import Points, Signal
 
@@ -92,8 +93,11 @@ async def matched_rows(
 ) -> Integers:
     """`align` as a stage of a job."""
     with seat.stage(link, stage, f"matching {len(ids):,} ids") as scope:
-        rows = await align(scope, ids)
-        seat.progress(scope, f"{len(rows):,} of {len(ids):,} ids matched")
+        if kept := await seat.checkpoints.recall(scope, based_on := basis(ids)):
+            rows = kept["rows"]
+        else:
+            await seat.checkpoints.keep(scope, based_on, rows=(rows := await align(scope, ids)))
+        seat.progress(scope, f"{len(rows):,} of {len(ids):,} ids matched{' before' * bool(kept)}")
     if not len(rows):
         seat.tell(
             f"No ids matched. Your ids look like `{ids[0]}`; they are compared as exact text."

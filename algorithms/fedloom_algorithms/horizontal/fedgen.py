@@ -38,7 +38,9 @@ class Generator(nn.Module):
         """z, y and the noise."""
         y, noise = torch.multinomial(self._prior, count, True), torch.rand(count, _NOISE)
         one_hot = functional.one_hot(y, len(self._prior))
-        return self.layers(torch.cat([noise, one_hot], dim=1)), y, noise
+        z = self.layers(torch.cat([noise, one_hot], dim=1))
+        # Unbounded, z would just grow until every head is sure of it, and so teach them nothing.
+        return functional.layer_norm(z, z.shape[1:]), y, noise
 
 
 def train_generator(weights: Singles, model: Singles, layout: Layout, schema: Schema) -> Singles:

@@ -16,7 +16,6 @@ from fedloom_core.arrays import Singles
 
 _ADAPT_STEPS = {"fedper": 20, "per-fedavg": 5}
 _GENERATED_BATCH = 32
-_GENERATOR_DECAY = 0.98  # each round, as in the authors' code
 
 
 @dataclass
@@ -50,7 +49,7 @@ class Learner:
             self.sharing.write(start)
         steps = options.local_steps(len(self.train)) * (number <= options.rounds)
         mean = self.network.descend(
-            self._gradient(generator, number), steps, options.learning_rate, options.clip
+            self._gradient(generator), steps, options.learning_rate, options.clip
         )
         share = 1 / parties if self.algorithm == "per-fedavg" else len(self.train) / rows
         validated = (figure / rows for figure in (len(self.held_out), loss, right))
@@ -82,7 +81,7 @@ class Learner:
     def _alpha(self) -> float:
         return self.options.adapt_rate or self.options.learning_rate
 
-    def _gradient(self, generator: Singles, number: int) -> Gradient:
+    def _gradient(self, generator: Singles) -> Gradient:
         network, options = self.network, self.options
         batches = network.batches(self.train, options.batch_size)
         gradient = network.on(batches)
@@ -91,11 +90,10 @@ class Learner:
             gradient = partial(per_fedavg.meta_gradient, network, batches, *settings)
         elif len(generator):
             generated = fedgen.generated_loss(network, generator, _GENERATED_BATCH)
-            weight = options.generator_weight * _GENERATOR_DECAY**number
 
             def gradient() -> tuple[Tensor, Tensor]:
                 loss = network.loss(next(batches))
-                return loss, network.gradient(loss + weight * generated())
+                return loss, network.gradient(loss + options.generator_weight * generated())
 
         return _proximal(gradient, network, options.proximal) if options.proximal else gradient
 

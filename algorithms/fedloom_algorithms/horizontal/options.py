@@ -42,7 +42,7 @@ class Options(HoldOut):
     personal_layers: int = Field(1, ge=1)
     hessian: Annotated[Literal["exact", "finite-difference", "none"], AnyCase] = "exact"
     share: Annotated[Literal["all", "head"], AnyCase] = "all"
-    generator_weight: float = Field(10.0, ge=0)
+    generator_weight: float = Field(1.0, ge=0)
 
     alone: bool = True
     seed: int = 0

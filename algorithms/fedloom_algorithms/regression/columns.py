@@ -38,7 +38,8 @@ def fit_host_encoding(
         for name, row in blamed.items():
             if narrower := _range_without(table, name, row, limits.get(name, (-np.inf, np.inf))):
                 limits[name] = narrower
-                repairs[name] = f"is clipped to {narrower[0]:g} … {narrower[1]:g}, {_WHY}"
+                span = "" if table.is_date(name) else f" to {narrower[0]:g} … {narrower[1]:g}"
+                repairs[name] = f"is clipped{span}, {_WHY}"
             else:
                 names = [other for other in names if other != name]
                 limits.pop(name, None)
@@ -52,9 +53,9 @@ def _range_without(
     table: Table, name: str, row: int, limits: tuple[float, float]
 ) -> tuple[float, float] | None:
     """Limits that pull this row's value in to the others', if it lies outside them."""
-    if not table.is_numeric(name):
+    if not (table.is_date(name) or table.is_numeric(name)):
         return None
-    values = np.clip(table.numbers(name), *limits)
+    values = np.clip(table.dates(name) if table.is_date(name) else table.numbers(name), *limits)
     others = np.delete(values, row)
     low, high = float(np.nanmin(others)), float(np.nanmax(others))
     if values[row] > high:

@@ -143,7 +143,7 @@ def _protocol(
         return [s.PUBLIC_KEY], sent, learnt + disclosures.OF_COORDINATED
     learnt = [*disclosures.of_training(algorithm, s.PRODUCT, descends), disclosures.ROW_WIDTH]
     if not coordinated:
-        return [s.OWN_KEY, s.ROW_PARTS, s.ROWS], [s.PRODUCT], learnt
+        return [s.OWN_KEY, s.ROW_PARTS, s.ROWS, s.PRODUCT], [s.PRODUCT], learnt
     return (
         [s.VEIL_SEED, s.EVALUATION, s.OWN_KEY, s.ROW_PARTS, s.ROWS, s.PRODUCT],
         [s.TURN, s.VEILED_SCORES, s.GUEST_SHARES, s.HOST_SHARES, s.PRODUCT],

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fedloom_algorithms.regression.block import Block
 from fedloom_algorithms.regression.families import Family, Targets
 from fedloom_algorithms.regression.trainer import Point
+from fedloom_core.runtime.checkpoints import Checkpoints
 
 
 @dataclass(frozen=True)
@@ -14,4 +15,5 @@ class Task:
     block: Block
     targets: Targets  # zeros at a host, so that both can run the same lines
     key_bits: int
+    checkpoints: Checkpoints
     points: AsyncIterator[Point]

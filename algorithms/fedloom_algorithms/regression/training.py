@@ -1,6 +1,7 @@
 """The training stage, which guest and hosts enter alike: a trainer, driving a protocol."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from fractions import Fraction
 from functools import partial
 
 from fedloom_algorithms.regression import families
@@ -12,10 +13,11 @@ from fedloom_algorithms.regression.families import Targets
 from fedloom_algorithms.regression.options import Options
 from fedloom_algorithms.regression.split import Split as Split
 from fedloom_algorithms.regression.task import Task
-from fedloom_algorithms.regression.trainer import Trainer
+from fedloom_algorithms.regression.trainer import Point, Trainer
 from fedloom_core.arrays import Floats
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import COORDINATOR, GUEST
+from fedloom_core.runtime.checkpoints import Checkpoints, basis
 from fedloom_core.runtime.seat import Seat
 from fedloom_protos.v1.regression_pb2 import Terms
 
@@ -44,8 +46,25 @@ async def train(
         else:
             quadratic = options.protocol != "exact" or family.name == "linear"
             points = trainer.lbfgs(options.most_epochs, quadratic)
-        await _role(link, options)(scope, Task(family, block, targets, options.key_bits, points))
+        points = _unanswered(
+            scope, seat.checkpoints, basis(block.integers, targets.t, targets.offset), points
+        )
+        task = Task(family, block, targets, options.key_bits, seat.checkpoints, points)
+        await _role(link, options)(scope, task)
     return trainer
+
+
+async def _unanswered(
+    link: Link, checkpoints: Checkpoints, data: str, points: AsyncIterator[Point]
+) -> AsyncIterator[Point]:
+    """The trainer is deterministic, so a later attempt comes to the same points."""
+    async for point in points:
+        scope, based_on = link.scope(point.name), data + basis(point.weights)
+        if kept := await checkpoints.recall(scope, based_on):
+            point.gradient, point.loss = kept["gradient"], Fraction(str(kept["loss"]))
+        else:
+            yield point
+            await checkpoints.keep(scope, based_on, gradient=point.gradient, loss=str(point.loss))
 
 
 def _role(link: Link, options: Options) -> Callable[[Link, Task], Awaitable[None]]:

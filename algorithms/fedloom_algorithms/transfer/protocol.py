@@ -36,6 +36,7 @@ from fedloom_core.crypto.randomness import Stream
 from fedloom_core.crypto.shares import Share, words_to_hide
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import GUEST
+from fedloom_core.runtime.checkpoints import Checkpoints, basis
 from fedloom_protos.v1 import bodies_pb2 as wire
 
 MOST_SOURCE_WIDTH = 16
@@ -61,12 +62,21 @@ class Keys:
 
 
 async def train(
-    link: Link, layer: Layer, other_width: int, options: Options, progress: Callable[[str], None]
+    link: Link,
+    checkpoints: Checkpoints,
+    layer: Layer,
+    other_width: int,
+    options: Options,
+    progress: Callable[[str], None],
 ) -> Keys:
     rows, sign = len(layer.x), 1 if link.role is GUEST else -1
     expected = 2 * rows * (link.role is GUEST) + options.rounds * len(layer.w)
     keys = await Keys.exchange(link, options.key_bits, expected)
-    share = await _share_products(link, keys, layer.x, other_width)
+    if kept := await checkpoints.recall(link, based_on := basis(layer.x)):
+        share = Share(kept["share"])
+    else:
+        share = await _share_products(link, keys, layer.x, other_width)
+        await checkpoints.keep(link, based_on, share=share.words)
     for number in range(1, options.rounds + 1):
         scope, w = link.scope("round", number), sign * encode(layer.w, _W_BITS, _W_BITS + 10)
         parts = _PACKING.pack_rows(np.vstack([w, encode(layer.k, _W_BITS, _W_BITS + 20)]))

@@ -88,7 +88,9 @@ async def source(link: Link, seat: Seat, own: Own, options: Options) -> Report:
         phi = y[train] @ h[train] / len(train)
         layer = Layer.at_source(h[shared], y[shared], phi, options)
         course = Course(layer, partial(seat.progress, scope))
-        keys = await protocol.train(scope, layer, width, options, course.end_round)
+        keys = await protocol.train(
+            scope, seat.checkpoints, layer, width, options, course.end_round
+        )
 
     with seat.stage(link, "score", "handing over the model") as scope:
         await scope.send(steps.PHI, to_tensor(phi @ layer.w))

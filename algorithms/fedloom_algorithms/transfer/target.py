@@ -83,7 +83,9 @@ async def target(link: Link, seat: Seat, own: Own, options: Options) -> Report:
 
     with seat.stage(link, "train", "encrypting") as scope:
         course = Course(layer := Layer.at_target(h, options), partial(seat.progress, scope))
-        keys = await protocol.train(scope, layer, terms.source_width, options, course.end_round)
+        keys = await protocol.train(
+            scope, seat.checkpoints, layer, terms.source_width, options, course.end_round
+        )
 
     with seat.stage(link, "score", f"scoring {len(ids):,} rows") as scope:
         weights = layer.w @ from_tensor(await scope.recv(steps.PHI), np.float64)

@@ -95,6 +95,9 @@ def split(
     column: Annotated[str | None, Option(metavar="NAME", help="For --by value.")] = None,
     alpha: Annotated[float, Option(help="For dirichlet: smaller is more uneven.")] = 0.5,
     classes_per_party: Annotated[int | None, Option(min=1, help="For --by label.")] = None,
+    columns: Annotated[
+        str | None, Option(metavar="A,B,C", help="The names, for a file with no header.")
+    ] = None,
     seed: int = 0,
 ) -> None:
     """Deal one file out to pretend parties, for experiments."""
@@ -109,6 +112,7 @@ def split(
         alpha=alpha,
         classes_per_party=classes_per_party,
         seed=seed,
+        columns=columns.split(",") if columns else None,
     ).items()
     for path, rows in files:
         terminal.say(f"{path}  {rows:,} rows")

@@ -61,6 +61,4 @@ def forecast(found: "Forecast") -> None:
             float(f"{figure:.2g}") for figure in (found.seconds, found.bytes / 1e6)
         )
         time = f"{seconds:.0f} s" if seconds < 180 else f"{seconds / 60:,.0f} minutes"
-        say(
-            f"No guard here would refuse. Expect about {time} on two cores, and {megabytes:,g} MB."
-        )
+        say(f"No guard here would refuse. Expect about {time} on two cores, and {megabytes:,g} MB.")

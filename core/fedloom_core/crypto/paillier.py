@@ -97,8 +97,12 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         return wire.PaillierKey(n=self.n.to_bytes(size), h_to_n=self.h_to_n.to_bytes(2 * size))
 
     def read(self, message: wire.Ciphertexts) -> Ciphertexts:
-        digits = np.frombuffer(message.digits, np.uint8).reshape(-1, 2, self.ring.digit_bytes)
-        return Ciphertexts(self, self.ring.from_digits(digits))
+        return self.read_digits(np.frombuffer(message.digits, np.uint8))
+
+    def read_digits(self, digits: Octets) -> Ciphertexts:
+        return Ciphertexts(
+            self, self.ring.from_digits(digits.reshape(-1, 2, self.ring.digit_bytes))
+        )
 
     def embed(self, plaintexts: Sequence[int]) -> Residues:
         """1 + mn, whose digits in base n are 1 and m."""
@@ -137,6 +141,14 @@ class PrivateKey(PaillierPrivateKey):  # type: ignore[misc]
         n = p * q
         h = -(secrets.randbelow(n) ** 2) % n
         return cls(PublicKey(n, int(gmpy2.powmod(h, n, n * n))), p, q)
+
+    @classmethod
+    def from_text(cls, text: str) -> "PrivateKey":
+        p, q, h_to_n = (int(number, 16) for number in text.split())
+        return cls(PublicKey(p * q, h_to_n), p, q)
+
+    def to_text(self) -> str:
+        return f"{self.p:x} {self.q:x} {self.public_key.h_to_n:x}"
 
     def open(self, message: wire.Ciphertexts) -> list[int]:
         """The plaintexts, in [0, n). Modulo p², c^(p−1) has the high digit m/hp."""

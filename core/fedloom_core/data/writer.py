@@ -29,13 +29,13 @@ def write_csv(path: Path, columns: Mapping[str, Sequence[str | None] | Floats]) 
 
 def _column(cells: Sequence[str | None] | Floats) -> pl.Series:
     if not isinstance(cells, np.ndarray):
-        return _defused(pl.Series(cells, dtype=pl.String))
+        return defused(pl.Series(cells, dtype=pl.String))
     numbers = pl.Series(cells, nan_to_null=True)
     # A spreadsheet takes -inf for a formula.
-    return _defused(numbers.cast(pl.String)) if np.isinf(cells).any() else numbers
+    return defused(numbers.cast(pl.String)) if np.isinf(cells).any() else numbers
 
 
-def _defused(texts: pl.Series) -> pl.Series:
+def defused(texts: pl.Series) -> pl.Series:
     text = pl.first()
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     return texts.to_frame().select(pl.when(runs).then("'" + text).when(text != "").then(text))[:, 0]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fedloom_core.data.writer import _defused
+from fedloom_core.data.writer import defused
 from fedloom_core.errors import FedloomError
 
 # The facts of a summary that have a value for each pass or round, and their columns.
@@ -52,4 +52,4 @@ def _restored(cells: pl.Series) -> pl.Series:
     if not cells.str.starts_with("'").any():
         return cells
     bare = cells.str.strip_prefix("'")
-    return bare.zip_with((_defused(bare) == cells).fill_null(False), cells)
+    return bare.zip_with((defused(bare) == cells).fill_null(False), cells)

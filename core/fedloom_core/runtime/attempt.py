@@ -121,4 +121,7 @@ class Attempt:
         check_offers(self.plan, name, offers)
         for dataset in job.parties[name].datasets:
             check_uses(job.parties[name], offers.data[dataset])
-        return Seat(name, self.job.id, job, self.job.submitter, offers, self.folder, self.emit)
+        status = self.job
+        return Seat(
+            name, status.id, job, status.submitter, offers, self.folder, self.emit, status.attempt
+        )

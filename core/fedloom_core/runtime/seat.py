@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fedloom_core.data.table import Table
     from fedloom_core.link.link import Link
     from fedloom_core.report.exhibits import Section
+    from fedloom_core.runtime.checkpoints import Checkpoints
 
 Metrics = dict[str, dict[str, float]]  # by split, then by name
 
@@ -27,7 +28,7 @@ def results_folder(node_folder: Path, job_id: str) -> Path:
 
 
 def state_folder(member_folder: Path, job_id: str) -> Path:
-    """For what must outlast a restart. It is removed when the job ends."""
+    """For what must outlast a restart. It is removed once the job cannot go on."""
     return member_folder / "state" / job_id
 
 
@@ -62,6 +63,7 @@ class Seat:
     offers: Offers
     node_folder: Path
     emit: Callable[[Event], None]
+    attempt: int = 1
     seconds: dict[str, float] = field(default_factory=dict)
     told: list[str] = field(default_factory=list)
     leaves_used: list[Leave] = field(default_factory=list)  # beyond those that the plan names
@@ -83,6 +85,12 @@ class Seat:
     @property
     def state(self) -> Path:
         return state_folder(self.node_folder, self.job_id)
+
+    @cached_property
+    def checkpoints(self) -> "Checkpoints":
+        from fedloom_core.runtime.checkpoints import Checkpoints
+
+        return Checkpoints(self.state, self.attempt)
 
     @property
     def results(self) -> Path:

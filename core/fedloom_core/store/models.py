@@ -88,9 +88,15 @@ class Manifest(BaseModel):
 
 def models_in(folder: Path) -> dict[Path, Manifest]:
     """Oldest first. `folder` is a node's, a job's --out, or one part's own."""
-    patterns = (MANIFEST, f"[!.]*/{MANIFEST}", f"results/*/{MANIFEST}")
-    files = (file for pattern in patterns for file in folder.glob(pattern))
-    found = {file.parent: Manifest.load(file.parent) for file in files}
+    patterns, found = (MANIFEST, f"[!.]*/{MANIFEST}", f"results/*/{MANIFEST}"), {}
+    for part in (file.parent for pattern in patterns for file in folder.glob(pattern)):
+        try:
+            found[part] = Manifest.load(part)
+        except FedloomError as error:
+            # It may be the newest of its name, so no older one may take its place unnoticed.
+            error.party = part.name if part.parent == folder else ""
+            error.detail += f"\nRestore {part / MANIFEST}, or move its folder away."
+            raise
     return dict(sorted(found.items(), key=lambda item: (item[1].created, item[1].party)))
 
 

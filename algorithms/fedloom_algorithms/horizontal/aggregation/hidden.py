@@ -10,7 +10,6 @@ A party that lacks the key gets it in a box from one that has it.
 """
 
 import asyncio
-import json
 from pathlib import Path
 
 import numpy as np
@@ -68,9 +67,7 @@ class Contributor:
         lacking = (await link.recv(steps.CARDS)).by_party
         if lacking and not self._secret:
             key = await asyncio.to_thread(PrivateKey.generate, self._options.key_bits)
-            self._adopt(
-                json.dumps([hex(v) for v in (key.p, key.q, key.public_key.h_to_n)]).encode()
-            )
+            self._adopt(key.to_text().encode())
         closed = {
             name: link.post_with(name, card).close(self._secret) for name, card in lacking.items()
         }
@@ -112,9 +109,8 @@ class Contributor:
         await link.send(steps.FIGURES, Figures(values=tally))
 
     def _adopt(self, secret: bytes) -> None:
-        p, q, h_to_n = (int(number, 16) for number in json.loads(secret))
         write_private(self._file, secret)
-        self._secret, self._key = secret, PrivateKey(PublicKey(p * q, h_to_n), p, q)
+        self._secret, self._key = secret, PrivateKey.from_text(secret.decode())
         expected = _EXPECTED_ROUNDS * _plaintexts(self._layout, self._options)
         self._encryptor = Encryptor(self._key, expected)
 

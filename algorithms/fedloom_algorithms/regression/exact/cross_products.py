@@ -9,19 +9,22 @@ before unpacking: the shares' wide masks cancel there, so a slot need only hold 
 """
 
 import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from fedloom_algorithms.regression.block import FEATURE_BITS, Block
+from fedloom_algorithms.regression.block import FEATURE_BITS
 from fedloom_algorithms.regression.steps import OWN_KEY, PRODUCT, ROW_PARTS, ROWS
-from fedloom_core.arrays import Floats, Integers
+from fedloom_algorithms.regression.task import Task
+from fedloom_core.arrays import Floats, Integers, Octets
 from fedloom_core.crypto.encryptor import Encryptor
 from fedloom_core.crypto.packing import Packing
 from fedloom_core.crypto.paillier import Ciphertexts, PrivateKey, PublicKey
 from fedloom_core.crypto.shares import Share
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import GUEST, HOST
+from fedloom_core.runtime.checkpoints import Kept, basis
 from fedloom_protos.v1 import bodies_pb2 as wire
 
 RESIDUAL_BITS = 22
@@ -36,19 +39,26 @@ class CrossProducts:
     helped: dict[str, list[Ciphertexts]]  # their rows, one vector for each group of columns
 
     @classmethod
-    async def exchange_rows(
-        cls, link: Link, block: Block, key_bits: int, bound_bits: int
-    ) -> "CrossProducts":
+    async def exchange_rows(cls, link: Link, task: Task, bound_bits: int) -> "CrossProducts":
         """No residual may exceed 2^bound_bits."""
         (guest,), hosts = link.members(GUEST), link.members(HOST)
         helper_of = {guest: hosts[0]} | dict.fromkeys(hosts, guest)
-        x, helper = block.integers, helper_of[link.name]
-        key = await asyncio.to_thread(PrivateKey.generate, key_bits)
+        helped = [name for name, its_helper in helper_of.items() if its_helper == link.name]
+        x, helper = task.block.integers, helper_of[link.name]
+        kept = await task.checkpoints.recall(link, based_on := basis(x))
+        if kept:
+            key = PrivateKey.from_text(str(kept["key"]))
+        else:
+            key = await asyncio.to_thread(PrivateKey.generate, task.key_bits)
         largest = int(np.abs(x).sum(axis=0).max()) << RESIDUAL_BITS + bound_bits
         packing = Packing.holding(largest, key.public_key.n)
-        await _send_rows(link, helper, key, packing, x)
-        helped = [name for name, its_helper in helper_of.items() if its_helper == link.name]
-        return cls(x, key, packing, helper, {name: await _recv_rows(link, name) for name in helped})
+        if not kept:
+            await _send_rows(link, helper, key, packing, x)
+            kept = {
+                name: array for sender in helped async for name, array in _recv_rows(link, sender)
+            }
+            await task.checkpoints.keep(link, based_on, key=key.to_text(), **kept)
+        return cls(x, key, packing, helper, {name: _rows_of(name, kept) for name in helped})
 
     async def times(self, link: Link, share: Share) -> Floats:
         """Xₚᵀr, with a column for each of r's."""
@@ -76,10 +86,22 @@ async def _send_rows(link: Link, to: str, key: PrivateKey, packing: Packing, x: 
         await link.send(ROWS, await asyncio.to_thread(encryptor.encrypt, packed), to=to)
 
 
-async def _recv_rows(link: Link, sender: str) -> list[Ciphertexts]:
-    key = PublicKey.from_message(await link.recv(OWN_KEY, sender))
-    parts = (await link.recv(ROW_PARTS, sender)).value
-    return [key.read(await link.recv(ROWS, sender)) for _ in range(parts)]
+async def _recv_rows(link: Link, sender: str) -> AsyncIterator[tuple[str, Octets]]:
+    """As they came, which is how any machine can read them back."""
+    key = (await link.recv(OWN_KEY, sender)).SerializeToString()
+    yield f"{sender} key", np.frombuffer(key, np.uint8)
+    for part in range((await link.recv(ROW_PARTS, sender)).value):
+        yield (
+            f"{sender} rows {part}",
+            np.frombuffer((await link.recv(ROWS, sender)).digits, np.uint8),
+        )
+
+
+def _rows_of(sender: str, kept: Kept) -> list[Ciphertexts]:
+    key = PublicKey.from_message(wire.PaillierKey.FromString(kept[f"{sender} key"].tobytes()))
+    return [
+        key.read_digits(kept.pop(name)) for name in list(kept) if name.startswith(f"{sender} rows")
+    ]
 
 
 def _raise(rows: list[Ciphertexts], share: Share) -> wire.Ciphertexts:

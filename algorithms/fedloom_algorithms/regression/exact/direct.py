@@ -8,6 +8,7 @@ import numpy as np
 
 from fedloom_algorithms.regression.exact.cross_products import RESIDUAL_BITS, CrossProducts
 from fedloom_algorithms.regression.task import Task
+from fedloom_core.arrays import Floats
 from fedloom_core.crypto import fixed_point
 from fedloom_core.crypto.shares import Share
 from fedloom_core.link.link import Link
@@ -19,11 +20,15 @@ _PART_BITS = RESIDUAL_BITS + 25
 
 async def party(link: Link, task: Task) -> None:
     bound_bits = _PART_BITS + 1 - RESIDUAL_BITS
-    x = await CrossProducts.exchange_rows(link, task.block, task.key_bits, bound_bits)
+    x = await CrossProducts.exchange_rows(link, task, bound_bits)
+
+    async def gradient_at(scope: Link, scores: Floats | float) -> Floats:
+        u = fixed_point.encode(scores + task.targets.t, RESIDUAL_BITS, _PART_BITS)
+        return await x.times(scope, Share.whole(u if link.role is GUEST else -u, _PART_BITS))
+
+    first = await gradient_at(link, 0)
     async for point in task.points:
-        u = fixed_point.encode(point.scores + task.targets.t, RESIDUAL_BITS, _PART_BITS)
-        share = Share.whole(u if link.role is GUEST else -u, _PART_BITS)
-        gradient = await x.times(link.scope(point.name), share)
-        if point.is_origin:
-            first = gradient
+        gradient = (
+            first if point.is_origin else await gradient_at(link.scope(point.name), point.scores)
+        )
         point.answer(gradient, task.targets.constant + np.vdot(point.weights, first + gradient) / 2)

@@ -41,12 +41,13 @@ from fedloom_protos.v1.regression_pb2 import Evaluation
 
 
 async def guest(link: Link, task: Task) -> None:
-    family, targets, seed = task.family, task.targets, new_seed()
+    family, targets = task.family, task.targets
+    seed = task.checkpoints.secret("decoys") + new_seed()
     bound_bits = family.bound_bits(len(targets.t))
     await link.send(VEIL_SEED, Seed(value=seed))
     await link.send(EVALUATION, Evaluation(family=family.name, bound_bits=bound_bits))
     veil = Veil(seed, family, len(targets.t), link.members(PARTY), link.name)
-    x = await CrossProducts.exchange_rows(link, task.block, task.key_bits, bound_bits)
+    x = await CrossProducts.exchange_rows(link, task, bound_bits)
     x_t = await x.times(link, _share_of_t(task, bound_bits))
     async for point in task.points:
         if point.is_origin and family.symmetry:  # f(0) = 0, so there is nothing to ask
@@ -68,7 +69,7 @@ async def host(link: Link, task: Task) -> None:
     family, rows = task.family, len(task.block.x)
     bound_bits = family.bound_bits(rows)
     veil = Veil((await link.recv(VEIL_SEED)).value, family, rows, link.members(PARTY), link.name)
-    x = await CrossProducts.exchange_rows(link, task.block, task.key_bits, bound_bits)
+    x = await CrossProducts.exchange_rows(link, task, bound_bits)
     x_t = await x.times(link, _share_of_t(task, bound_bits))
     counts_loss = link.name == link.members(HOST)[0]  # all hosts hold the same share
     async for point in task.points:

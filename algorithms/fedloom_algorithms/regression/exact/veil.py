@@ -69,9 +69,11 @@ class Disguise:
 
 class Veil:
     def __init__(self, seed: bytes, family: Family, rows: int, parties: list[str], me: str) -> None:
-        self._seed, self._family, self._rows = seed, family, rows
+        """The seed's first half lasts from attempt to attempt: new decoys would show the old."""
+        lasting, self._seed = seed[: len(seed) // 2], seed[len(seed) // 2 :]
+        self._family, self._rows = family, rows
         self._me, self._next = me, parties[(parties.index(me) + 1) % len(parties)]
-        self.decoys = Decoys.draw(Stream(seed, "decoys"), rows)
+        self.decoys = Decoys.draw(Stream(lasting, "decoys"), rows)
 
     def disguise(self, scope: str) -> Disguise:
         stream, symmetry = Stream(self._seed, scope), self._family.symmetry
