@@ -12,6 +12,10 @@ from fedloom_core.errors import FedloomError as FedloomError
 if TYPE_CHECKING:
     from fedloom import models as models
     from fedloom.checking import check as check
+    from fedloom.consenting import approvals as approvals
+    from fedloom.consenting import approve as approve
+    from fedloom.consenting import audit as audit
+    from fedloom.consenting import reject as reject
     from fedloom.daemons import coordinator as coordinator
     from fedloom.daemons import node as node
     from fedloom.demonstration import demo as demo
@@ -19,8 +23,10 @@ if TYPE_CHECKING:
     from fedloom.founding import init as init
     from fedloom.listing import cancel as cancel
     from fedloom.listing import jobs as jobs
+    from fedloom.log_reading import logs as logs
     from fedloom.partners import datasets as datasets
     from fedloom.result import Result as Result
+    from fedloom.running import resume as resume
     from fedloom.running import run as run
     from fedloom.running import submit as submit
     from fedloom.splitting import split as split
@@ -30,14 +36,16 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "checking": ["check"],
+    "consenting": ["approvals", "approve", "audit", "reject"],
     "daemons": ["coordinator", "node"],
     "demonstration": ["demo"],
     "explanation": ["explain"],
     "founding": ["init"],
     "listing": ["cancel", "jobs"],
+    "log_reading": ["logs"],
     "partners": ["datasets"],
     "result": ["Result"],
-    "running": ["run", "submit"],
+    "running": ["resume", "run", "submit"],
     "splitting": ["split"],
     "using": ["adapt", "evaluate", "predict"],
 }

@@ -7,7 +7,7 @@ import sys
 import typer
 
 import fedloom
-from fedloom.commands import operating, training, using
+from fedloom.commands import joining, operating, supervising, training, using
 from fedloom.display import terminal
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (training, using, operating):
+for group in (training, using, supervising, operating, joining):
     app.add_typer(group.app)
 
 

@@ -19,5 +19,9 @@ class FedloomError(Exception):
         return f"{text}\n{self.detail}" if self.detail else text
 
 
-class Interruption(FedloomError):
-    """The network's or the machine's fault, not the job's: a new worker may succeed."""
+class Setback(FedloomError):
+    """Not the job's fault: it can be resumed once someone has mended the cause."""
+
+
+class Interruption(Setback):
+    """A crash or a lost connection: a new worker may succeed unaided."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import Any, Self, TypeVar
 
-from fedloom_core.errors import FedloomError
+from fedloom_core.errors import FedloomError, Setback
 from fedloom_core.link.hub import Hub, Visit
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import Body, Step
@@ -13,7 +13,7 @@ Reply = TypeVar("Reply")
 GRACE_SECONDS = 5  # for a dropped connection to come back
 
 
-class NoQuorum(FedloomError):
+class NoQuorum(Setback):
     def __init__(self, quorum: int, left: int, absences: dict[str, str]) -> None:
         reasons = "".join(f"; {name}: {why}" for name, why in list(absences.items())[:5])
         super().__init__(f"it takes {quorum} parties, and only {left} remain{reasons}")

@@ -103,8 +103,9 @@ class Seat:
         for note in notes:
             self.emit(Event(note=note))
 
-    def progress(self, link: "Link", text: str) -> None:
-        self.emit(Event(progress=Progress(stage=link.path.partition("/")[0], text=text)))
+    def progress(self, link: "Link", text: str, loss: float | None = None) -> None:
+        stage = link.path.partition("/")[0]
+        self.emit(Event(progress=Progress(stage=stage, text=text, loss=loss)))
 
     def require(self, leave: Leave) -> None:
         check_leave([leave], self.party.data, self.offer)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fedloom_protos.v1 import letters_pb2 as fedloom__protos_dot_v1_dot_letters__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x65\x64loom_protos/v1/jobs.proto\x12\nfedloom.v1\x1a\x1f\x66\x65\x64loom_protos/v1/letters.proto\"\x17\n\x07JobSpec\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x13\n\x05JobId\x12\n\n\x02id\x18\x01 \x01(\t\"\n\n\x08ListJobs\".\n\x07JobList\x12#\n\x04jobs\x18\x01 \x03(\x0b\x32\x15.fedloom.v1.JobStatus\":\n\x07\x46\x61ilure\x12\r\n\x05party\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07passing\x18\x03 \x01(\x08\"\xbc\x02\n\tJobStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12\x0c\n\x04spec\x18\x03 \x01(\t\x12\x11\n\tsubmitter\x18\x04 \x01(\t\x12#\n\x05state\x18\x05 \x01(\x0e\x32\x14.fedloom.v1.JobState\x12\x11\n\tsubmitted\x18\x06 \x01(\x01\x12\r\n\x05\x65nded\x18\x07 \x01(\x01\x12$\n\x07\x66\x61ilure\x18\x08 \x01(\x0b\x32\x13.fedloom.v1.Failure\x12?\n\x0e\x62ytes_by_stage\x18\t \x03(\x0b\x32\'.fedloom.v1.JobStatus.BytesByStageEntry\x12\x0e\n\x06\x61\x62sent\x18\n \x03(\t\x1a\x33\n\x11\x42ytesByStageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xd1\x01\n\x07Outcome\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12$\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x13.fedloom.v1.Failure\x12=\n\x0e\x62ytes_by_stage\x18\x04 \x03(\x0b\x32%.fedloom.v1.Outcome.BytesByStageEntry\x12\x0e\n\x06\x61\x62sent\x18\x05 \x03(\t\x1a\x33\n\x11\x42ytesByStageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"C\n\x07\x41rrival\x12\x14\n\x0cwire_version\x18\x01 \x01(\r\x12\x0f\n\x07running\x18\x02 \x03(\t\x12\x11\n\tunsettled\x18\x03 \x03(\t\"\x0b\n\tHeartbeat\"\xb7\x01\n\x0bNodeMessage\x12&\n\x07\x61rrival\x18\x01 \x01(\x0b\x32\x13.fedloom.v1.ArrivalH\x00\x12*\n\theartbeat\x18\x02 \x01(\x0b\x32\x15.fedloom.v1.HeartbeatH\x00\x12&\n\x07outcome\x18\x03 \x01(\x0b\x32\x13.fedloom.v1.OutcomeH\x00\x12$\n\x06letter\x18\x04 \x01(\x0b\x32\x12.fedloom.v1.LetterH\x00\x42\x06\n\x04kind\"\x94\x01\n\x12\x43oordinatorMessage\x12$\n\x03job\x18\x01 \x01(\x0b\x32\x15.fedloom.v1.JobStatusH\x00\x12*\n\theartbeat\x18\x02 \x01(\x0b\x32\x15.fedloom.v1.HeartbeatH\x00\x12$\n\x06letter\x18\x04 \x01(\x0b\x32\x12.fedloom.v1.LetterH\x00\x42\x06\n\x04kind*\\\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x0b\n\x07RUNNING\x10\x01\x12\r\n\tSUCCEEDED\x10\x02\x12\n\n\x06\x46\x41ILED\x10\x03\x12\r\n\tCANCELLED\x10\x04\x32\xea\x01\n\x04Jobs\x12\x45\n\x06\x41ttend\x12\x17.fedloom.v1.NodeMessage\x1a\x1e.fedloom.v1.CoordinatorMessage(\x01\x30\x01\x12\x34\n\x06Submit\x12\x13.fedloom.v1.JobSpec\x1a\x15.fedloom.v1.JobStatus\x12\x31\n\x04List\x12\x14.fedloom.v1.ListJobs\x1a\x13.fedloom.v1.JobList\x12\x32\n\x06\x43\x61ncel\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatusb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x65\x64loom_protos/v1/jobs.proto\x12\nfedloom.v1\x1a\x1f\x66\x65\x64loom_protos/v1/letters.proto\"\x17\n\x07JobSpec\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x13\n\x05JobId\x12\n\n\x02id\x18\x01 \x01(\t\"\n\n\x08ListJobs\".\n\x07JobList\x12#\n\x04jobs\x18\x01 \x03(\x0b\x32\x15.fedloom.v1.JobStatus\"M\n\x07\x46\x61ilure\x12\r\n\x05party\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0f\n\x07passing\x18\x03 \x01(\x08\x12\x11\n\tresumable\x18\x04 \x01(\x08\"\xb3\x03\n\tJobStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12\x0c\n\x04spec\x18\x03 \x01(\t\x12\x11\n\tsubmitter\x18\x04 \x01(\t\x12#\n\x05state\x18\x05 \x01(\x0e\x32\x14.fedloom.v1.JobState\x12\x11\n\tsubmitted\x18\x06 \x01(\x01\x12\r\n\x05\x65nded\x18\x07 \x01(\x01\x12$\n\x07\x66\x61ilure\x18\x08 \x01(\x0b\x32\x13.fedloom.v1.Failure\x12?\n\x0e\x62ytes_by_stage\x18\t \x03(\x0b\x32\'.fedloom.v1.JobStatus.BytesByStageEntry\x12\x0e\n\x06\x61\x62sent\x18\n \x03(\t\x12\x33\n\x07waiting\x18\x0b \x03(\x0b\x32\".fedloom.v1.JobStatus.WaitingEntry\x12\x10\n\x08restarts\x18\x0c \x01(\r\x1a\x33\n\x11\x42ytesByStageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a.\n\x0cWaitingEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\tReadiness\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12\x16\n\x0eneeds_approval\x18\x03 \x01(\x08\x12\x10\n\x08max_jobs\x18\x04 \x01(\r\"\xd1\x01\n\x07Outcome\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x02 \x01(\r\x12$\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x13.fedloom.v1.Failure\x12=\n\x0e\x62ytes_by_stage\x18\x04 \x03(\x0b\x32%.fedloom.v1.Outcome.BytesByStageEntry\x12\x0e\n\x06\x61\x62sent\x18\x05 \x03(\t\x1a\x33\n\x11\x42ytesByStageEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"V\n\x07\x41rrival\x12\x14\n\x0cwire_version\x18\x01 \x01(\r\x12\x0f\n\x07running\x18\x02 \x03(\t\x12\x11\n\tunsettled\x18\x03 \x03(\t\x12\x11\n\tabandoned\x18\x04 \x03(\t\"\x0b\n\tHeartbeat\"\xe3\x01\n\x0bNodeMessage\x12&\n\x07\x61rrival\x18\x01 \x01(\x0b\x32\x13.fedloom.v1.ArrivalH\x00\x12*\n\theartbeat\x18\x02 \x01(\x0b\x32\x15.fedloom.v1.HeartbeatH\x00\x12&\n\x07outcome\x18\x03 \x01(\x0b\x32\x13.fedloom.v1.OutcomeH\x00\x12$\n\x06letter\x18\x04 \x01(\x0b\x32\x12.fedloom.v1.LetterH\x00\x12*\n\treadiness\x18\x05 \x01(\x0b\x32\x15.fedloom.v1.ReadinessH\x00\x42\x06\n\x04kind\"\x94\x01\n\x12\x43oordinatorMessage\x12$\n\x03job\x18\x01 \x01(\x0b\x32\x15.fedloom.v1.JobStatusH\x00\x12*\n\theartbeat\x18\x02 \x01(\x0b\x32\x15.fedloom.v1.HeartbeatH\x00\x12$\n\x06letter\x18\x04 \x01(\x0b\x32\x12.fedloom.v1.LetterH\x00\x42\x06\n\x04kind*i\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x0b\n\x07RUNNING\x10\x01\x12\r\n\tSUCCEEDED\x10\x02\x12\n\n\x06\x46\x41ILED\x10\x03\x12\r\n\tCANCELLED\x10\x04\x12\x0b\n\x07WAITING\x10\x05\x32\x9e\x02\n\x04Jobs\x12\x45\n\x06\x41ttend\x12\x17.fedloom.v1.NodeMessage\x1a\x1e.fedloom.v1.CoordinatorMessage(\x01\x30\x01\x12\x34\n\x06Submit\x12\x13.fedloom.v1.JobSpec\x1a\x15.fedloom.v1.JobStatus\x12\x31\n\x04List\x12\x14.fedloom.v1.ListJobs\x1a\x13.fedloom.v1.JobList\x12\x32\n\x06\x43\x61ncel\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatus\x12\x32\n\x06Resume\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatusb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,10 +34,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_JOBSTATUS_BYTESBYSTAGEENTRY']._loaded_options = None
   _globals['_JOBSTATUS_BYTESBYSTAGEENTRY']._serialized_options = b'8\001'
+  _globals['_JOBSTATUS_WAITINGENTRY']._loaded_options = None
+  _globals['_JOBSTATUS_WAITINGENTRY']._serialized_options = b'8\001'
   _globals['_OUTCOME_BYTESBYSTAGEENTRY']._loaded_options = None
   _globals['_OUTCOME_BYTESBYSTAGEENTRY']._serialized_options = b'8\001'
-  _globals['_JOBSTATE']._serialized_start=1193
-  _globals['_JOBSTATE']._serialized_end=1285
+  _globals['_JOBSTATE']._serialized_start=1479
+  _globals['_JOBSTATE']._serialized_end=1584
   _globals['_JOBSPEC']._serialized_start=77
   _globals['_JOBSPEC']._serialized_end=100
   _globals['_JOBID']._serialized_start=102
@@ -47,23 +49,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_JOBLIST']._serialized_start=135
   _globals['_JOBLIST']._serialized_end=181
   _globals['_FAILURE']._serialized_start=183
-  _globals['_FAILURE']._serialized_end=241
-  _globals['_JOBSTATUS']._serialized_start=244
-  _globals['_JOBSTATUS']._serialized_end=560
-  _globals['_JOBSTATUS_BYTESBYSTAGEENTRY']._serialized_start=509
-  _globals['_JOBSTATUS_BYTESBYSTAGEENTRY']._serialized_end=560
-  _globals['_OUTCOME']._serialized_start=563
-  _globals['_OUTCOME']._serialized_end=772
-  _globals['_OUTCOME_BYTESBYSTAGEENTRY']._serialized_start=509
-  _globals['_OUTCOME_BYTESBYSTAGEENTRY']._serialized_end=560
-  _globals['_ARRIVAL']._serialized_start=774
-  _globals['_ARRIVAL']._serialized_end=841
-  _globals['_HEARTBEAT']._serialized_start=843
-  _globals['_HEARTBEAT']._serialized_end=854
-  _globals['_NODEMESSAGE']._serialized_start=857
-  _globals['_NODEMESSAGE']._serialized_end=1040
-  _globals['_COORDINATORMESSAGE']._serialized_start=1043
-  _globals['_COORDINATORMESSAGE']._serialized_end=1191
-  _globals['_JOBS']._serialized_start=1288
-  _globals['_JOBS']._serialized_end=1522
+  _globals['_FAILURE']._serialized_end=260
+  _globals['_JOBSTATUS']._serialized_start=263
+  _globals['_JOBSTATUS']._serialized_end=698
+  _globals['_JOBSTATUS_BYTESBYSTAGEENTRY']._serialized_start=599
+  _globals['_JOBSTATUS_BYTESBYSTAGEENTRY']._serialized_end=650
+  _globals['_JOBSTATUS_WAITINGENTRY']._serialized_start=652
+  _globals['_JOBSTATUS_WAITINGENTRY']._serialized_end=698
+  _globals['_READINESS']._serialized_start=700
+  _globals['_READINESS']._serialized_end=783
+  _globals['_OUTCOME']._serialized_start=786
+  _globals['_OUTCOME']._serialized_end=995
+  _globals['_OUTCOME_BYTESBYSTAGEENTRY']._serialized_start=599
+  _globals['_OUTCOME_BYTESBYSTAGEENTRY']._serialized_end=650
+  _globals['_ARRIVAL']._serialized_start=997
+  _globals['_ARRIVAL']._serialized_end=1083
+  _globals['_HEARTBEAT']._serialized_start=1085
+  _globals['_HEARTBEAT']._serialized_end=1096
+  _globals['_NODEMESSAGE']._serialized_start=1099
+  _globals['_NODEMESSAGE']._serialized_end=1326
+  _globals['_COORDINATORMESSAGE']._serialized_start=1329
+  _globals['_COORDINATORMESSAGE']._serialized_end=1477
+  _globals['_JOBS']._serialized_start=1587
+  _globals['_JOBS']._serialized_end=1873
 # @@protoc_insertion_point(module_scope)

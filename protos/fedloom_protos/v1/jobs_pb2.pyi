@@ -31,6 +31,8 @@ class _JobStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_JobState.Val
     SUCCEEDED: _JobState.ValueType  # 2
     FAILED: _JobState.ValueType  # 3
     CANCELLED: _JobState.ValueType  # 4
+    WAITING: _JobState.ValueType  # 5
+    """for each node to say that it is ready, and to have room"""
 
 class JobState(_JobState, metaclass=_JobStateEnumTypeWrapper): ...
 
@@ -39,6 +41,8 @@ RUNNING: JobState.ValueType  # 1
 SUCCEEDED: JobState.ValueType  # 2
 FAILED: JobState.ValueType  # 3
 CANCELLED: JobState.ValueType  # 4
+WAITING: JobState.ValueType  # 5
+"""for each node to say that it is ready, and to have room"""
 Global___JobState: _TypeAlias = JobState  # noqa: Y015
 
 @_typing.final
@@ -121,20 +125,24 @@ class Failure(_message.Message):
     PARTY_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     PASSING_FIELD_NUMBER: _builtins.int
+    RESUMABLE_FIELD_NUMBER: _builtins.int
     party: _builtins.str
     message: _builtins.str
     passing: _builtins.bool
     """a crash or a lost connection: a new worker may succeed"""
+    resumable: _builtins.bool
+    """the job can go on from its checkpoints, once the cause is mended"""
     def __init__(
         self,
         *,
         party: _builtins.str = ...,
         message: _builtins.str = ...,
         passing: _builtins.bool = ...,
+        resumable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "party", b"party", "passing", b"passing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "party", b"party", "passing", b"passing", "resumable", b"resumable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -164,6 +172,26 @@ class JobStatus(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class WaitingEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     ATTEMPT_FIELD_NUMBER: _builtins.int
     SPEC_FIELD_NUMBER: _builtins.int
@@ -174,6 +202,8 @@ class JobStatus(_message.Message):
     FAILURE_FIELD_NUMBER: _builtins.int
     BYTES_BY_STAGE_FIELD_NUMBER: _builtins.int
     ABSENT_FIELD_NUMBER: _builtins.int
+    WAITING_FIELD_NUMBER: _builtins.int
+    RESTARTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     attempt: _builtins.int
     spec: _builtins.str
@@ -183,6 +213,8 @@ class JobStatus(_message.Message):
     submitted: _builtins.float
     """seconds since the epoch"""
     ended: _builtins.float
+    restarts: _builtins.int
+    """attempts begun since a person last started it"""
     @_builtins.property
     def failure(self) -> Global___Failure: ...
     @_builtins.property
@@ -192,6 +224,10 @@ class JobStatus(_message.Message):
     @_builtins.property
     def absent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """parties that were not connected when it began"""
+
+    @_builtins.property
+    def waiting(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """what the job waits for, by party"""
 
     def __init__(
         self,
@@ -206,14 +242,46 @@ class JobStatus(_message.Message):
         failure: Global___Failure | None = ...,
         bytes_by_stage: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         absent: _abc.Iterable[_builtins.str] | None = ...,
+        waiting: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        restarts: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "attempt", b"attempt", "bytes_by_stage", b"bytes_by_stage", "ended", b"ended", "failure", b"failure", "id", b"id", "spec", b"spec", "state", b"state", "submitted", b"submitted", "submitter", b"submitter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "attempt", b"attempt", "bytes_by_stage", b"bytes_by_stage", "ended", b"ended", "failure", b"failure", "id", b"id", "restarts", b"restarts", "spec", b"spec", "state", b"state", "submitted", b"submitted", "submitter", b"submitter", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___JobStatus: _TypeAlias = JobStatus  # noqa: Y015
+
+@_typing.final
+class Readiness(_message.Message):
+    """A node's answer to a job that is WAITING. A refusal is an Outcome."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
+    NEEDS_APPROVAL_FIELD_NUMBER: _builtins.int
+    MAX_JOBS_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    attempt: _builtins.int
+    needs_approval: _builtins.bool
+    max_jobs: _builtins.int
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+        attempt: _builtins.int = ...,
+        needs_approval: _builtins.bool = ...,
+        max_jobs: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "job", b"job", "max_jobs", b"max_jobs", "needs_approval", b"needs_approval"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Readiness: _TypeAlias = Readiness  # noqa: Y015
 
 @_typing.final
 class Outcome(_message.Message):
@@ -282,14 +350,19 @@ class Arrival(_message.Message):
     WIRE_VERSION_FIELD_NUMBER: _builtins.int
     RUNNING_FIELD_NUMBER: _builtins.int
     UNSETTLED_FIELD_NUMBER: _builtins.int
+    ABANDONED_FIELD_NUMBER: _builtins.int
     wire_version: _builtins.int
     @_builtins.property
     def running(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """jobs that have a worker on this node"""
+        """jobs that this node has followed since it was told of them"""
 
     @_builtins.property
     def unsettled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """jobs whose end this node has not been told"""
+
+    @_builtins.property
+    def abandoned(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """jobs that it gave up, since the coordinator was silent"""
 
     def __init__(
         self,
@@ -297,10 +370,11 @@ class Arrival(_message.Message):
         wire_version: _builtins.int = ...,
         running: _abc.Iterable[_builtins.str] | None = ...,
         unsettled: _abc.Iterable[_builtins.str] | None = ...,
+        abandoned: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["running", b"running", "unsettled", b"unsettled", "wire_version", b"wire_version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "running", b"running", "unsettled", b"unsettled", "wire_version", b"wire_version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -329,6 +403,7 @@ class NodeMessage(_message.Message):
     HEARTBEAT_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
     LETTER_FIELD_NUMBER: _builtins.int
+    READINESS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def arrival(self) -> Global___Arrival: ...
     @_builtins.property
@@ -337,6 +412,8 @@ class NodeMessage(_message.Message):
     def outcome(self) -> Global___Outcome: ...
     @_builtins.property
     def letter(self) -> _letters_pb2.Letter: ...
+    @_builtins.property
+    def readiness(self) -> Global___Readiness: ...
     def __init__(
         self,
         *,
@@ -344,12 +421,13 @@ class NodeMessage(_message.Message):
         heartbeat: Global___Heartbeat | None = ...,
         outcome: Global___Outcome | None = ...,
         letter: _letters_pb2.Letter | None = ...,
+        readiness: Global___Readiness | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["arrival", b"arrival", "heartbeat", b"heartbeat", "kind", b"kind", "letter", b"letter", "outcome", b"outcome"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrival", b"arrival", "heartbeat", b"heartbeat", "kind", b"kind", "letter", b"letter", "outcome", b"outcome", "readiness", b"readiness"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrival", b"arrival", "heartbeat", b"heartbeat", "kind", b"kind", "letter", b"letter", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrival", b"arrival", "heartbeat", b"heartbeat", "kind", b"kind", "letter", b"letter", "outcome", b"outcome", "readiness", b"readiness"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["arrival", "heartbeat", "outcome", "letter"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["arrival", "heartbeat", "outcome", "letter", "readiness"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -364,7 +442,7 @@ class CoordinatorMessage(_message.Message):
     LETTER_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def job(self) -> Global___JobStatus:
-        """a running job is an order to start; any other, to stop"""
+        """WAITING is a question; RUNNING, an order to start; any other, to stop"""
 
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat: ...

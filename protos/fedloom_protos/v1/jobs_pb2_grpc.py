@@ -54,6 +54,11 @@ class JobsStub:
                 request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
                 response_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
                 _registered_method=True)
+        self.Resume = channel.unary_unary(
+                '/fedloom.v1.Jobs/Resume',
+                request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
+                response_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
+                _registered_method=True)
 
 
 class JobsServicer:
@@ -84,6 +89,12 @@ class JobsServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Resume(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_JobsServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -104,6 +115,11 @@ def add_JobsServicer_to_server(servicer, server):
             ),
             'Cancel': grpc.unary_unary_rpc_method_handler(
                     servicer.Cancel,
+                    request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.FromString,
+                    response_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.SerializeToString,
+            ),
+            'Resume': grpc.unary_unary_rpc_method_handler(
+                    servicer.Resume,
                     request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.FromString,
                     response_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.SerializeToString,
             ),
@@ -214,6 +230,33 @@ class Jobs:
             request,
             target,
             '/fedloom.v1.Jobs/Cancel',
+            fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
+            fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Resume(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fedloom.v1.Jobs/Resume',
             fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
             fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
             options,

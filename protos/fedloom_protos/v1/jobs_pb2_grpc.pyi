@@ -36,6 +36,7 @@ class JobsStub:
     Submit: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobSpec, _jobs_pb2.JobStatus]
     List: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.ListJobs, _jobs_pb2.JobList]
     Cancel: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
+    Resume: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
 
 @_typing.type_check_only
 class JobsAsyncStub(JobsStub):
@@ -45,6 +46,7 @@ class JobsAsyncStub(JobsStub):
     Submit: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobSpec, _jobs_pb2.JobStatus]  # type: ignore[assignment]
     List: _aio.UnaryUnaryMultiCallable[_jobs_pb2.ListJobs, _jobs_pb2.JobList]  # type: ignore[assignment]
     Cancel: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
+    Resume: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
 
 class JobsServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -71,6 +73,13 @@ class JobsServicer(metaclass=_abc_1.ABCMeta):
 
     @_abc_1.abstractmethod
     def Cancel(
+        self,
+        request: _jobs_pb2.JobId,
+        context: _ServicerContext,
+    ) -> _typing.Union[_jobs_pb2.JobStatus, _abc.Awaitable[_jobs_pb2.JobStatus]]: ...
+
+    @_abc_1.abstractmethod
+    def Resume(
         self,
         request: _jobs_pb2.JobId,
         context: _ServicerContext,

@@ -26,23 +26,47 @@ from fedloom_protos.v1 import jobs_pb2 as fedloom__protos_dot_v1_dot_jobs__pb2
 from fedloom_protos.v1 import letters_pb2 as fedloom__protos_dot_v1_dot_letters__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x65\x64loom_protos/v1/node.proto\x12\nfedloom.v1\x1a\x1c\x66\x65\x64loom_protos/v1/jobs.proto\x1a\x1f\x66\x65\x64loom_protos/v1/letters.proto\"\'\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"P\n\x08\x46inished\x12$\n\x07outcome\x18\x01 \x01(\x0b\x32\x13.fedloom.v1.Outcome\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x0e\n\x06report\x18\x03 \x01(\t\"\xc7\x01\n\x05\x45vent\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.fedloom.v1.ProgressH\x00\x12\x0e\n\x04note\x18\x02 \x01(\tH\x00\x12(\n\x08\x66inished\x18\x03 \x01(\x0b\x32\x14.fedloom.v1.FinishedH\x00\x12&\n\x05\x65nded\x18\x04 \x01(\x0b\x32\x15.fedloom.v1.JobStatusH\x00\x12*\n\theartbeat\x18\x05 \x01(\x0b\x32\x15.fedloom.v1.HeartbeatH\x00\x42\x06\n\x04kind\"\'\n\tFilePiece\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"g\n\nAssignment\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.fedloom.v1.JobStatus\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12\x15\n\rrelay_address\x18\x03 \x01(\t\x12\x0e\n\x06offers\x18\x04 \x01(\t2\xb0\x03\n\x04Node\x12\x35\n\x05Ready\x12\x15.fedloom.v1.Heartbeat\x1a\x15.fedloom.v1.Heartbeat\x12\x34\n\x06Submit\x12\x13.fedloom.v1.JobSpec\x1a\x15.fedloom.v1.JobStatus\x12/\n\x05Watch\x12\x11.fedloom.v1.JobId\x1a\x11.fedloom.v1.Event0\x01\x12\x33\n\x05\x46\x65tch\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.FilePiece0\x01\x12\x34\n\x08\x44\x65scribe\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatus\x12\x31\n\x04List\x12\x14.fedloom.v1.ListJobs\x1a\x13.fedloom.v1.JobList\x12\x32\n\x06\x43\x61ncel\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatus\x12\x38\n\x08\x44\x61tasets\x12\x15.fedloom.v1.Heartbeat\x1a\x15.fedloom.v1.Catalogueb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x66\x65\x64loom_protos/v1/node.proto\x12\nfedloom.v1\x1a\x1c\x66\x65\x64loom_protos/v1/jobs.proto\x1a\x1f\x66\x65\x64loom_protos/v1/letters.proto\"C\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x11\n\x04loss\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_loss\"\x83\x02\n\x07Request\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.fedloom.v1.JobStatus\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\t\x12/\n\x06leaves\x18\x04 \x03(\x0b\x32\x1f.fedloom.v1.Request.LeavesEntry\x12-\n\x08learners\x18\x05 \x03(\x0b\x32\x1b.fedloom.v1.Request.Learner\x1a(\n\x07Learner\x12\x0e\n\x06member\x18\x01 \x01(\t\x12\r\n\x05\x66\x61\x63ts\x18\x02 \x03(\t\x1a-\n\x0bLeavesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"1\n\x08Requests\x12%\n\x08requests\x18\x01 \x03(\x0b\x32\x13.fedloom.v1.Request\"9\n\x08\x44\x65\x63ision\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\x10\n\x08\x61pproved\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\x82\x03\n\x08\x46inished\x12$\n\x07outcome\x18\x01 \x01(\x0b\x32\x13.fedloom.v1.Outcome\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x0e\n\x06report\x18\x03 \x01(\t\x12\x30\n\x06leaves\x18\x04 \x03(\x0b\x32 .fedloom.v1.Finished.LeavesEntry\x12\x38\n\noperations\x18\x05 \x03(\x0b\x32$.fedloom.v1.Finished.OperationsEntry\x12\x32\n\x07seconds\x18\x06 \x03(\x0b\x32!.fedloom.v1.Finished.SecondsEntry\x1a-\n\x0bLeavesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x31\n\x0fOperationsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a.\n\x0cSecondsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xc7\x01\n\x05\x45vent\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.fedloom.v1.ProgressH\x00\x12\x0e\n\x04note\x18\x02 \x01(\tH\x00\x12(\n\x08\x66inished\x18\x03 \x01(\x0b\x32\x14.fedloom.v1.FinishedH\x00\x12&\n\x05\x65nded\x18\x04 \x01(\x0b\x32\x15.fedloom.v1.JobStatusH\x00\x12*\n\theartbeat\x18\x05 \x01(\x0b\x32\x15.fedloom.v1.HeartbeatH\x00\x42\x06\n\x04kind\"\'\n\tFilePiece\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"g\n\nAssignment\x12\"\n\x03job\x18\x01 \x01(\x0b\x32\x15.fedloom.v1.JobStatus\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12\x15\n\rrelay_address\x18\x03 \x01(\t\x12\x0e\n\x06offers\x18\x04 \x01(\t2\xd3\x04\n\x04Node\x12\x35\n\x05Ready\x12\x15.fedloom.v1.Heartbeat\x1a\x15.fedloom.v1.Heartbeat\x12\x34\n\x06Submit\x12\x13.fedloom.v1.JobSpec\x1a\x15.fedloom.v1.JobStatus\x12/\n\x05Watch\x12\x11.fedloom.v1.JobId\x1a\x11.fedloom.v1.Event0\x01\x12\x33\n\x05\x46\x65tch\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.FilePiece0\x01\x12\x34\n\x08\x44\x65scribe\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatus\x12\x31\n\x04List\x12\x14.fedloom.v1.ListJobs\x1a\x13.fedloom.v1.JobList\x12\x32\n\x06\x43\x61ncel\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatus\x12\x32\n\x06Resume\x12\x11.fedloom.v1.JobId\x1a\x15.fedloom.v1.JobStatus\x12\x38\n\tApprovals\x12\x15.fedloom.v1.Heartbeat\x1a\x14.fedloom.v1.Requests\x12\x33\n\x06\x44\x65\x63ide\x12\x14.fedloom.v1.Decision\x1a\x13.fedloom.v1.Request\x12\x38\n\x08\x44\x61tasets\x12\x15.fedloom.v1.Heartbeat\x1a\x15.fedloom.v1.Catalogueb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'fedloom_protos.v1.node_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_REQUEST_LEAVESENTRY']._loaded_options = None
+  _globals['_REQUEST_LEAVESENTRY']._serialized_options = b'8\001'
+  _globals['_FINISHED_LEAVESENTRY']._loaded_options = None
+  _globals['_FINISHED_LEAVESENTRY']._serialized_options = b'8\001'
+  _globals['_FINISHED_OPERATIONSENTRY']._loaded_options = None
+  _globals['_FINISHED_OPERATIONSENTRY']._serialized_options = b'8\001'
+  _globals['_FINISHED_SECONDSENTRY']._loaded_options = None
+  _globals['_FINISHED_SECONDSENTRY']._serialized_options = b'8\001'
   _globals['_PROGRESS']._serialized_start=107
-  _globals['_PROGRESS']._serialized_end=146
-  _globals['_FINISHED']._serialized_start=148
-  _globals['_FINISHED']._serialized_end=228
-  _globals['_EVENT']._serialized_start=231
-  _globals['_EVENT']._serialized_end=430
-  _globals['_FILEPIECE']._serialized_start=432
-  _globals['_FILEPIECE']._serialized_end=471
-  _globals['_ASSIGNMENT']._serialized_start=473
-  _globals['_ASSIGNMENT']._serialized_end=576
-  _globals['_NODE']._serialized_start=579
-  _globals['_NODE']._serialized_end=1011
+  _globals['_PROGRESS']._serialized_end=174
+  _globals['_REQUEST']._serialized_start=177
+  _globals['_REQUEST']._serialized_end=436
+  _globals['_REQUEST_LEARNER']._serialized_start=349
+  _globals['_REQUEST_LEARNER']._serialized_end=389
+  _globals['_REQUEST_LEAVESENTRY']._serialized_start=391
+  _globals['_REQUEST_LEAVESENTRY']._serialized_end=436
+  _globals['_REQUESTS']._serialized_start=438
+  _globals['_REQUESTS']._serialized_end=487
+  _globals['_DECISION']._serialized_start=489
+  _globals['_DECISION']._serialized_end=546
+  _globals['_FINISHED']._serialized_start=549
+  _globals['_FINISHED']._serialized_end=935
+  _globals['_FINISHED_LEAVESENTRY']._serialized_start=391
+  _globals['_FINISHED_LEAVESENTRY']._serialized_end=436
+  _globals['_FINISHED_OPERATIONSENTRY']._serialized_start=838
+  _globals['_FINISHED_OPERATIONSENTRY']._serialized_end=887
+  _globals['_FINISHED_SECONDSENTRY']._serialized_start=889
+  _globals['_FINISHED_SECONDSENTRY']._serialized_end=935
+  _globals['_EVENT']._serialized_start=938
+  _globals['_EVENT']._serialized_end=1137
+  _globals['_FILEPIECE']._serialized_start=1139
+  _globals['_FILEPIECE']._serialized_end=1178
+  _globals['_ASSIGNMENT']._serialized_start=1180
+  _globals['_ASSIGNMENT']._serialized_end=1283
+  _globals['_NODE']._serialized_start=1286
+  _globals['_NODE']._serialized_end=1881
 # @@protoc_insertion_point(module_scope)

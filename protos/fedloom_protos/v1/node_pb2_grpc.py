@@ -71,6 +71,21 @@ class NodeStub:
                 request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
                 response_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
                 _registered_method=True)
+        self.Resume = channel.unary_unary(
+                '/fedloom.v1.Node/Resume',
+                request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
+                response_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
+                _registered_method=True)
+        self.Approvals = channel.unary_unary(
+                '/fedloom.v1.Node/Approvals',
+                request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.SerializeToString,
+                response_deserializer=fedloom__protos_dot_v1_dot_node__pb2.Requests.FromString,
+                _registered_method=True)
+        self.Decide = channel.unary_unary(
+                '/fedloom.v1.Node/Decide',
+                request_serializer=fedloom__protos_dot_v1_dot_node__pb2.Decision.SerializeToString,
+                response_deserializer=fedloom__protos_dot_v1_dot_node__pb2.Request.FromString,
+                _registered_method=True)
         self.Datasets = channel.unary_unary(
                 '/fedloom.v1.Node/Datasets',
                 request_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.SerializeToString,
@@ -125,6 +140,25 @@ class NodeServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Resume(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Approvals(self, request, context):
+        """The jobs that wait for this owner.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Decide(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Datasets(self, request, context):
         """What the partners that are connected offer to this party.
         """
@@ -169,6 +203,21 @@ def add_NodeServicer_to_server(servicer, server):
                     servicer.Cancel,
                     request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.FromString,
                     response_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.SerializeToString,
+            ),
+            'Resume': grpc.unary_unary_rpc_method_handler(
+                    servicer.Resume,
+                    request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobId.FromString,
+                    response_serializer=fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.SerializeToString,
+            ),
+            'Approvals': grpc.unary_unary_rpc_method_handler(
+                    servicer.Approvals,
+                    request_deserializer=fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.FromString,
+                    response_serializer=fedloom__protos_dot_v1_dot_node__pb2.Requests.SerializeToString,
+            ),
+            'Decide': grpc.unary_unary_rpc_method_handler(
+                    servicer.Decide,
+                    request_deserializer=fedloom__protos_dot_v1_dot_node__pb2.Decision.FromString,
+                    response_serializer=fedloom__protos_dot_v1_dot_node__pb2.Request.SerializeToString,
             ),
             'Datasets': grpc.unary_unary_rpc_method_handler(
                     servicer.Datasets,
@@ -365,6 +414,87 @@ class Node:
             '/fedloom.v1.Node/Cancel',
             fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
             fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Resume(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fedloom.v1.Node/Resume',
+            fedloom__protos_dot_v1_dot_jobs__pb2.JobId.SerializeToString,
+            fedloom__protos_dot_v1_dot_jobs__pb2.JobStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Approvals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fedloom.v1.Node/Approvals',
+            fedloom__protos_dot_v1_dot_jobs__pb2.Heartbeat.SerializeToString,
+            fedloom__protos_dot_v1_dot_node__pb2.Requests.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Decide(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/fedloom.v1.Node/Decide',
+            fedloom__protos_dot_v1_dot_node__pb2.Decision.SerializeToString,
+            fedloom__protos_dot_v1_dot_node__pb2.Request.FromString,
             options,
             channel_credentials,
             insecure,

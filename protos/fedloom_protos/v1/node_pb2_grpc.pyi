@@ -42,6 +42,10 @@ class NodeStub:
     Describe: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
     List: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.ListJobs, _jobs_pb2.JobList]
     Cancel: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
+    Resume: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]
+    Approvals: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.Heartbeat, _node_pb2.Requests]
+    """The jobs that wait for this owner."""
+    Decide: _grpc.UnaryUnaryMultiCallable[_node_pb2.Decision, _node_pb2.Request]
     Datasets: _grpc.UnaryUnaryMultiCallable[_jobs_pb2.Heartbeat, _letters_pb2.Catalogue]
     """What the partners that are connected offer to this party."""
 
@@ -57,6 +61,10 @@ class NodeAsyncStub(NodeStub):
     Describe: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
     List: _aio.UnaryUnaryMultiCallable[_jobs_pb2.ListJobs, _jobs_pb2.JobList]  # type: ignore[assignment]
     Cancel: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
+    Resume: _aio.UnaryUnaryMultiCallable[_jobs_pb2.JobId, _jobs_pb2.JobStatus]  # type: ignore[assignment]
+    Approvals: _aio.UnaryUnaryMultiCallable[_jobs_pb2.Heartbeat, _node_pb2.Requests]  # type: ignore[assignment]
+    """The jobs that wait for this owner."""
+    Decide: _aio.UnaryUnaryMultiCallable[_node_pb2.Decision, _node_pb2.Request]  # type: ignore[assignment]
     Datasets: _aio.UnaryUnaryMultiCallable[_jobs_pb2.Heartbeat, _letters_pb2.Catalogue]  # type: ignore[assignment]
     """What the partners that are connected offer to this party."""
 
@@ -111,6 +119,28 @@ class NodeServicer(metaclass=_abc_1.ABCMeta):
         request: _jobs_pb2.JobId,
         context: _ServicerContext,
     ) -> _typing.Union[_jobs_pb2.JobStatus, _abc.Awaitable[_jobs_pb2.JobStatus]]: ...
+
+    @_abc_1.abstractmethod
+    def Resume(
+        self,
+        request: _jobs_pb2.JobId,
+        context: _ServicerContext,
+    ) -> _typing.Union[_jobs_pb2.JobStatus, _abc.Awaitable[_jobs_pb2.JobStatus]]: ...
+
+    @_abc_1.abstractmethod
+    def Approvals(
+        self,
+        request: _jobs_pb2.Heartbeat,
+        context: _ServicerContext,
+    ) -> _typing.Union[_node_pb2.Requests, _abc.Awaitable[_node_pb2.Requests]]:
+        """The jobs that wait for this owner."""
+
+    @_abc_1.abstractmethod
+    def Decide(
+        self,
+        request: _node_pb2.Decision,
+        context: _ServicerContext,
+    ) -> _typing.Union[_node_pb2.Request, _abc.Awaitable[_node_pb2.Request]]: ...
 
     @_abc_1.abstractmethod
     def Datasets(
