@@ -52,7 +52,8 @@ def _foresee(planned: Plan, submitter: str, offers: Mapping[str, Offers]) -> For
     for name, offered in offers.items():
         party = job.parties[name]
         with early[name].trying():
-            check_offers(planned, name, offered)
+            for leave in check_offers(planned, name, offered):
+                early[name].notes.append(f"The job will wait for your approval: {leave.because}.")
             for dataset in party.datasets:
                 check_uses(party, offered.data[dataset])
         if set(party.datasets) <= set(offered.data):

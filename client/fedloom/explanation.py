@@ -36,10 +36,7 @@ def explain(
     return Explanation(
         title=planned.title,
         roles={name: str(role.name).lower() for name, role in roles.items()},
-        learns={
-            name: [d.fact for d in planned.disclosures if role in d.learner]
-            for name, role in roles.items()
-        },
+        learns=planned.learns,
         leave={
             name: {x.name: x.because for x in needed} for name, needed in asked.items() if needed
         },

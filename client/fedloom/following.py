@@ -33,20 +33,20 @@ class Account:
     status: JobStatus = field(default_factory=JobStatus)
     reports: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)
-    details: dict[str, str] = field(default_factory=dict)
+    details: dict[tuple[str, str], str] = field(default_factory=dict)  # by party and failure
 
     def add(self, party: str, event: Event) -> None:
         match event.WhichOneof("kind"):
             case "progress" if party == self.submitter:
                 self.say(Update("progress", party, event.progress.stage, event.progress.text))
-            case "note":
+            case "note" if event.note not in self.notes.get(party, ()):  # attempts repeat them
                 if sum(event.note in told for told in self.notes.values()) < _MOST_REPEATS:
                     self.say(Update("note", party, "", event.note))
                 self.notes.setdefault(party, []).append(event.note)
             case "finished" if event.finished.report:
                 self.reports[party] = json.loads(event.finished.report)
             case "finished":
-                self.details.setdefault(party, event.finished.detail)
+                self.details[party, event.finished.outcome.failure.message] = event.finished.detail
             case "ended" if party == self.submitter:
                 self.status = event.ended
 
@@ -57,7 +57,8 @@ class Account:
     def check_success(self) -> None:
         if self.status.state != SUCCEEDED:
             party, message = self.status.failure.party, self.status.failure.message
-            error = FedloomError(message, party=party, detail=self.details.get(party, ""))
+            detail = self.details.get((party, message), "")
+            error = FedloomError(message, party=party, detail=detail)
             for name, notes in self.notes.items():
                 for note in notes:
                     error.add_note(f"{name}: {note}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fedloom.inputs import PathLike
 from fedloom.node_client import NodeClient
+from fedloom_core.runtime.leftovers import can_resume
 from fedloom_core.spec.job import Job
 from fedloom_protos.v1.jobs_pb2 import JobState, JobStatus
 
@@ -14,10 +15,12 @@ from fedloom_protos.v1.jobs_pb2 import JobState, JobStatus
 class JobInfo:
     id: str
     algorithm: str
-    state: str  # running, succeeded, failed or cancelled
+    state: str  # waiting, running, succeeded, failed or cancelled
     submitter: str
     submitted: datetime
     failure: str
+    waiting: dict[str, str]  # what for, by party
+    resumable: bool
 
     @classmethod
     def of(cls, status: JobStatus) -> "JobInfo":
@@ -29,6 +32,8 @@ class JobInfo:
             submitter=status.submitter,
             submitted=datetime.fromtimestamp(status.submitted).astimezone(),
             failure=f"{failure.party}: {failure.message}" if failure.message else "",
+            waiting=dict(status.waiting),
+            resumable=can_resume(status),
         )
 
 
@@ -39,6 +44,6 @@ def jobs(*, node: PathLike) -> list[JobInfo]:
 
 
 def cancel(job_id: str, *, node: PathLike) -> JobInfo:
-    """Any party of a job may stop it. A job that has ended stays as it is."""
+    """Any party of a job may stop it. One that could be resumed loses its checkpoints."""
     with NodeClient.at(Path(node)) as client:
         return JobInfo.of(client.cancel(job_id))

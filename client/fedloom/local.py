@@ -15,7 +15,7 @@ import tomli_w
 from fedloom.following import Account
 from fedloom.founding import init
 from fedloom.node_client import NodeClient
-from fedloom.through_nodes import execute
+from fedloom.through_nodes import collect
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.spec.names import COORDINATOR
@@ -47,7 +47,7 @@ def execute_locally(plan: Plan, folders: Mapping[str, Path], account: Account, i
                 while not node.is_ready(0.2):
                     if daemons.lost or time.monotonic() > deadline:
                         raise FedloomError("its node did not start; try again", party=name)
-            execute(plan.job, nodes, account, into)
+            collect(nodes[account.submitter].submit(plan.job).id, nodes, account, into)
         except FedloomError as error:
             raise daemons.explain(error) from None
 

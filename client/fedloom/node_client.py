@@ -14,7 +14,7 @@ from fedloom_core.transport.channels import is_refusal
 from fedloom_core.transport.local_socket import socket_address
 from fedloom_protos.v1 import jobs_pb2 as wire
 from fedloom_protos.v1.letters_pb2 import OfferedDataset
-from fedloom_protos.v1.node_pb2 import Event
+from fedloom_protos.v1.node_pb2 import Decision, Event, Request
 from fedloom_protos.v1.node_pb2_grpc import NodeStub
 
 _ANSWER_SECONDS = 30
@@ -29,9 +29,13 @@ _OPTIONS = [
 ]
 
 
+class NodeDown(FedloomError):
+    pass
+
+
 class NodeClient:
     def __init__(self, folder: Path, channel: grpc.Channel) -> None:
-        self.name, self._folder = Credentials.load(folder).name, folder
+        self.name, self.folder = Credentials.load(folder).name, folder
         self._node = NodeStub(channel)
 
     @classmethod
@@ -75,6 +79,18 @@ class NodeClient:
         with self._errors():
             return self._node.Cancel(wire.JobId(id=job_id), timeout=_ANSWER_SECONDS)
 
+    def resume(self, job_id: str) -> wire.JobStatus:
+        with self._errors():
+            return self._node.Resume(wire.JobId(id=job_id), timeout=_ANSWER_SECONDS)
+
+    def approvals(self) -> list[Request]:
+        with self._errors():
+            return list(self._node.Approvals(wire.Heartbeat(), timeout=_ANSWER_SECONDS).requests)
+
+    def decide(self, decision: Decision) -> Request:
+        with self._errors():
+            return self._node.Decide(decision, timeout=_ANSWER_SECONDS)
+
     def datasets(self) -> list[OfferedDataset]:
         with self._errors():
             return list(self._node.Datasets(wire.Heartbeat(), timeout=_ANSWER_SECONDS).datasets)
@@ -86,5 +102,5 @@ class NodeClient:
         except grpc.RpcError as error:
             if is_refusal(error):
                 raise FedloomError(error.details() or "") from None
-            message = f"its node is not running; start it with `fedloom node {self._folder}`"
-            raise FedloomError(message, party=self.name) from None
+            message = f"its node is not running; start it with `fedloom node {self.folder}`"
+            raise NodeDown(message, party=self.name) from None

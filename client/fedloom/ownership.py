@@ -65,6 +65,7 @@ def offers_for(job: Job, plan: Plan, base: Path, guards: Guards) -> dict[str, Of
         terms = {
             "id": party.id,
             "leave": [x.name for x in plan.leaves_from(name)],
+            "ask": "never",
             "guards": guards,
         }
         data = {}

@@ -108,7 +108,7 @@ def summarise(account: Account, seconds: float) -> dict[str, Any]:
         "rows": own["rows"],
         **own["facts"],
         "metrics": {name: r["metrics"] for name, r in account.reports.items() if r["metrics"]},
-        "seconds": {"start": round(seconds - sum(stages.values()), 3)}
+        "seconds": {"start": round(max(seconds - sum(stages.values()), 0), 3)}
         | {stage: round(taken, 3) for stage, taken in stages.items()},
         "bytes": {stage: status.bytes_by_stage.get(stage, 0) for stage in stages},
         "notes": account.notes,

@@ -15,7 +15,7 @@ from fedloom.local import execute_locally, found
 from fedloom.node_client import NodeClient
 from fedloom.ownership import offers_for, without_paths
 from fedloom.result import Result, publish, staging, summarise
-from fedloom.through_nodes import execute
+from fedloom.through_nodes import collect_patiently
 from fedloom_algorithms.registry import plan
 from fedloom_core.runtime.plan import Circumstances
 from fedloom_core.runtime.seat import results_folder
@@ -60,11 +60,22 @@ def submit(
     return _keep(lambda into: run_through(loaded, node, into, listener), Path(out) if out else None)
 
 
-def run_through(job: Job, node: PathLike, into: Path | None, listener: Listener | None) -> Account:
-    job.fit_to_send()
+def resume(
+    job_id: str, *, node: PathLike, out: PathLike | None = None, listener: Listener | None = None
+) -> Result:
+    """Go on with a job that was interrupted, or follow one that is open, or collect its files."""
+    return _keep(lambda into: run_through(job_id, node, into, listener), Path(out) if out else None)
+
+
+def run_through(
+    job: Job | str, node: PathLike, into: Path | None, listener: Listener | None
+) -> Account:
+    """A new job, or the id of one to resume."""
+    job = job if isinstance(job, str) else job.fit_to_send()
     with NodeClient.at(Path(node)) as client:
         account = Account(client.name, listener)
-        execute(job, {client.name: client}, account, into)
+        status = client.resume(job) if isinstance(job, str) else client.submit(job)
+        collect_patiently(status.id, client, account, into)
     return account
 
 

@@ -1,213 +1,340 @@
-"""A job's life: it succeeds when every member has, and fails as soon as one does.
+"""A job's life. It waits until every node is ready and has room, and then runs.
 
-An open-house job goes on without a party that crashes, falls silent or comes late.
+It succeeds when every member has, and fails as soon as one does. After a crash it waits again, as a
+new attempt; but an open house simply goes on without a party that crashes or comes late.
 """
 
 import asyncio
-import contextlib
 import logging
-import shutil
 import time
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from fedloom_algorithms.registry import plan
 from fedloom_coordinator.membership import Membership
+from fedloom_coordinator.open_job import ARRIVAL_SECONDS, OpenJob
 from fedloom_core.errors import FedloomError
-from fedloom_core.runtime.plan import Circumstances, Plan
-from fedloom_core.runtime.seat import state_folder
+from fedloom_core.runtime import leftovers
+from fedloom_core.runtime.attempt import failed
+from fedloom_core.runtime.plan import Circumstances
 from fedloom_core.runtime.supervisor import Worker
 from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.job import Job
 from fedloom_core.spec.names import COORDINATOR, new_job_id
-from fedloom_core.store.jobs import JobStore
+from fedloom_core.store.jobs import OPEN, JobStore
 from fedloom_protos.v1 import jobs_pb2 as wire
 from fedloom_protos.v1.node_pb2 import Assignment, Event
 
-_ARRIVAL_SECONDS = 3  # longer than a node waits between attempts to connect
-_AGAIN = "submit the job again"
+_MOST_RESTARTS = 5
+_MOST_OPEN = 200  # jobs of one submitter
+_MOST_WAITING_DAYS = 7
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class _Running:
-    status: wire.JobStatus
-    parties: list[str]
-    members: list[str]
-    unfinished: set[str]
-    open_house: bool
-    essential: set[str]  # their failure is the job's
-    worker: Worker | None = None
 
 
 class Jobs:
     def __init__(self, folder: Path, federation: Federation, own_address: str) -> None:
-        self.membership, self.store = Membership(), JobStore(folder)
-        self._folder, self._federation, self._own_address = folder, federation, own_address
-        self._running: dict[str, _Running] = {}
+        self.membership, self.store, self.federation = Membership(), JobStore(folder), federation
+        self.observers: list[Callable[[Event], None]] = []  # of `finished` and `ended`
+        self._folder, self._own_address = folder, own_address
+        self._open: dict[str, OpenJob] = {}  # in the order of their turns
         self._stopping: set[asyncio.Task[None]] = set()
-        for status in self.store.running():
-            self._resume(status)
+        for status in self.store.unsettled():
+            self._recover(status)
 
     def roster(self, job_id: str, attempt: int) -> list[str]:
-        job = self._running.get(job_id)
-        return job.members if job and job.status.attempt == attempt else []
+        job = self._attempt(job_id, attempt)
+        return list(job.plan.roles) if job and job.is_running else []
 
     async def submit(self, submitter: str, spec: str) -> wire.JobStatus:
-        planned = self._plan(spec, submitter)
-        status = wire.JobStatus(
-            id=new_job_id(),
-            attempt=1,
-            spec=planned.job.to_json(),
-            submitter=submitter,
-            state=wire.RUNNING,
-            submitted=time.time(),
-            absent=await self._check_present(planned),
-        )
-        self.store.save(status, members=planned.job.parties)
-        log.info("job %s: %s, submitted by %s", status.id, planned.title, submitter)
-        self._start(status, planned)
+        status = wire.JobStatus(id=new_job_id(), spec=spec, submitter=submitter)
+        job = self._planned(status)
+        await self._check_present(job)
+        if sum(other.status.submitter == submitter for other in self._open.values()) >= _MOST_OPEN:
+            cure = "wait for some to end, or cancel them"
+            raise FedloomError(f"it has {_MOST_OPEN} jobs open already; {cure}", party=submitter)
+        status.spec, status.submitted = job.plan.job.to_json(), time.time()
+        status.attempt, status.state = 1, wire.WAITING
+        self._save(status, members=job.parties)
+        log.info("%s, submitted by %s", job.plan.title, submitter, extra={"job": status.id})
+        self._open[status.id] = job
+        self._announce(job)
+        return status
+
+    async def resume(self, name: str, job_id: str) -> wire.JobStatus:
+        """A job that is open, or has succeeded, stays as it is."""
+        if leftovers.can_resume(status := self._find(name, job_id)):
+            await self._check_present(self._planned(status))
+        if leftovers.can_resume(status := self._find(name, job_id)):
+            status.restarts = 0
+            self._wait_again(self._planned(status), f"{name} resumed it")
+        elif status.state in (wire.FAILED, wire.CANCELLED):
+            raise FedloomError(
+                f"job {job_id} cannot be resumed: that is only for one that was interrupted, "
+                f"within {leftovers.RESUMABLE_DAYS} days. Submit it again"
+            )
         return status
 
     def cancel(self, name: str, job_id: str) -> wire.JobStatus:
-        if self.store.has_member(job_id, name):
-            self._end(job_id, wire.CANCELLED, name, "cancelled the job")
-            if status := self.store.find(job_id):
-                return status
-        raise FedloomError(f"{name} is in no job `{job_id}`; `fedloom jobs` lists its jobs")
+        status = self._find(name, job_id)
+        if status.state in OPEN or leftovers.can_resume(status):
+            failure = wire.Failure(party=name, message="cancelled the job")
+            self._end(self._open.get(job_id) or self._planned(status), wire.CANCELLED, failure)
+        return status
+
+    def expel(self, name: str) -> None:
+        why = "it has been removed from the federation; submit the job without it"
+        for job in [job for job in self._open.values() if name in job.parties]:
+            self._fail(job, name, why, resumable=False)
+
+    def answer(self, name: str, readiness: wire.Readiness) -> None:
+        job = self._attempt(readiness.job, readiness.attempt)
+        if not job or name not in job.parties:
+            return
+        job.answers[name] = readiness
+        if job.is_running and not job.plan.open_house:
+            self._restart(job, name, "it needs its owner's approval")
+        elif job.is_running and COORDINATOR not in job.unfinished:
+            self._release(job, name)
+        self._schedule()
 
     def finish(self, name: str, outcome: wire.Outcome) -> None:
-        if name not in self.roster(outcome.job, outcome.attempt):
+        job, failure = self._attempt(outcome.job, outcome.attempt), outcome.failure
+        if not job or name not in job.plan.roles:
             return
-        job, failure = self._running[outcome.job], outcome.failure
+        is_visitor = job.plan.open_house and name != COORDINATOR
         if not outcome.HasField("failure"):
-            for stage, sent in outcome.bytes_by_stage.items() if name in job.unfinished else ():
-                job.status.bytes_by_stage[stage] += sent
-            self._release(job, name, *outcome.absent)
-        elif job.open_house and name != COORDINATOR and failure.passing:
+            self._succeed(job, name, outcome)
+        elif is_visitor and not job.is_running and job.status.attempt > 1:
+            job.declined.add(name)
+            if len(job.parties) - len(job.declined) < job.quorum:
+                self._fail(job, name, failure.message, failure.resumable)
+        elif is_visitor and failure.passing:
             job.essential.discard(name)
             if COORDINATOR not in job.unfinished:
                 self._release(job, name)
-        elif name in job.essential:
-            self._end(outcome.job, wire.FAILED, name, failure.message)
+        elif failure.passing:
+            self._restart(job, name, failure.message)
+        elif name in job.essential or not job.is_running:
+            self._fail(job, name, failure.message, failure.resumable)
         else:
-            log.warning("job %s goes on without %s: %s", outcome.job, name, failure.message)
+            log.warning(
+                "going on without %s: %s", name, failure.message, extra={"job": outcome.job}
+            )
             self._release(job, name)
+        self._schedule()
 
     def catch_up(self, name: str, arrival: wire.Arrival) -> None:
-        """Tell a node what began and ended while it was away, and fail what it has lost."""
-        for job_id, job in list(self._running.items()):
-            if name not in job.parties:
-                continue
-            if job.open_house and job_id not in arrival.running:
-                job.essential.discard(name)
-                job.unfinished.add(name)
-            if job.open_house or job_id not in arrival.unsettled:
-                self.membership.tell(name, wire.CoordinatorMessage(job=job.status))
-            elif job_id not in arrival.running:
-                self._end(job_id, wire.FAILED, name, f"its node was restarted; {_AGAIN}")
-        for job_id in arrival.unsettled:
+        """Tell a node what began and ended while it was away, and restart what it has lost."""
+        ended = [job_id for job_id in arrival.unsettled if job_id not in self._open]
+        for job_id, job in list(self._open.items()):
+            if name in job.parties:
+                job.answers.pop(name, None)
+                self._rejoin(job, name, job_id in arrival.running, job_id in arrival.abandoned)
+        for job_id in ended:
             status = self.store.find(job_id) if self.store.has_member(job_id, name) else None
-            forgotten = wire.Failure(party=COORDINATOR, message=f"it has lost this job; {_AGAIN}")
-            status = status or wire.JobStatus(id=job_id, state=wire.FAILED, failure=forgotten)
-            if status.state != wire.RUNNING:
-                self.membership.tell(name, wire.CoordinatorMessage(job=status))
+            lost = wire.Failure(party=COORDINATOR, message="it has lost this job; submit it again")
+            if not status or status.state in OPEN:
+                status = wire.JobStatus(id=job_id, state=wire.FAILED, failure=lost)
+            self.membership.tell(name, wire.CoordinatorMessage(job=status))
 
     async def keep_watch(self) -> None:
-        limit = self._federation.silence_seconds
-        cause = f"its node has been silent for {limit:g} s; restart or reconnect it, then {_AGAIN}"
+        next_sweep = 0.0
         while True:
             self.membership.tell_all(wire.CoordinatorMessage(heartbeat=wire.Heartbeat()))
-            for job_id, job in list(self._running.items()):
-                silent = [p for p in job.parties if self.membership.silence(p) > limit]
-                if silent and not job.open_house:
-                    self._end(job_id, wire.FAILED, silent[0], cause)
-                elif silent and COORDINATOR not in job.unfinished:
-                    self._release(job, *silent)
-            await asyncio.sleep(self._federation.heartbeat_seconds)
+            for job in list(self._open.values()):
+                self._check_patience(job)
+            self._schedule()
+            if time.monotonic() >= next_sweep:
+                next_sweep = time.monotonic() + leftovers.SWEEP_SECONDS
+                leftovers.sweep(self._folder, self.store)
+            await asyncio.sleep(self.federation.heartbeat_seconds)
 
     async def shut_down(self) -> None:
-        why = f"it was stopped; start it, then {_AGAIN}"
-        for job_id, job in list(self._running.items()):
-            if job.open_house and job.worker:
-                await job.worker.stop()
-            else:
-                self._end(job_id, wire.FAILED, COORDINATOR, why)
+        """The jobs go on when the coordinator is started again."""
+        for job in self._open.values():
+            self._dismiss_worker(job)
+        self._open.clear()
         await asyncio.gather(*self._stopping)
 
-    def _plan(self, spec: str, submitter: str) -> Plan:
-        independent = self._federation.coordinator_run_by is None
-        return plan(Job.from_json(spec), Circumstances(submitter, independent))
+    def _attempt(self, job_id: str, attempt: int) -> OpenJob | None:
+        job = self._open.get(job_id)
+        return job if job and job.status.attempt == attempt else None
 
-    async def _check_present(self, planned: Plan) -> list[str]:
-        known, parties = self._federation.parties, list(planned.job.parties)
-        for stranger in (name for name in parties if name not in known):
+    def _find(self, name: str, job_id: str) -> wire.JobStatus:
+        job = self._open.get(job_id)
+        status = job.status if job else self.store.find(job_id)
+        if not status or not self.store.has_member(job_id, name):
+            raise FedloomError(f"{name} is in no job `{job_id}`; `fedloom jobs` lists its jobs")
+        return status
+
+    def _planned(self, status: wire.JobStatus) -> OpenJob:
+        circumstances = Circumstances(status.submitter, self.federation.coordinator_run_by is None)
+        return OpenJob(status, plan(Job.from_json(status.spec), circumstances))
+
+    async def _check_present(self, job: OpenJob) -> None:
+        known = self.federation.parties
+        for stranger in (name for name in job.parties if name not in known):
             cure = f"its parties are {', '.join(known)}"
             raise FedloomError(f"is not in this federation; {cure}", party=stranger)
-        absent = await self.membership.absent(parties, _ARRIVAL_SECONDS)
-        needed = planned.open_house.quorum if planned.open_house else len(parties)
-        if len(parties) - len(absent) < needed:
-            cure = f"start it with `fedloom node DIR/{absent[0]}`, then {_AGAIN}"
+        absent = await self.membership.absent(job.parties, ARRIVAL_SECONDS)
+        if len(job.parties) - len(absent) < job.quorum:
+            cure = f"start it with `fedloom node DIR/{absent[0]}`, then try again"
             raise FedloomError(f"its node is not connected; {cure}", party=", ".join(absent))
-        return absent
 
-    def _start(self, status: wire.JobStatus, planned: Plan) -> None:
-        members, open_house = list(planned.roles), planned.open_house is not None
-        essential = set(members) - set(status.absent) if status.attempt == 1 else {COORDINATOR}
-        job = _Running(
-            status, list(planned.job.parties), members, set(members), open_house, essential
-        )
-        self._running[status.id] = job
-        self._announce(job)
-        if COORDINATOR in members:
+    def _check_patience(self, job: OpenJob) -> None:
+        limit = self.federation.silence_seconds
+        silent = [party for party in job.parties if self.membership.silence(party) > limit]
+        if job.is_running and job.plan.open_house:
+            if silent and COORDINATOR not in job.unfinished:
+                self._release(job, *silent)
+        elif silent and len(set(job.parties) - {*silent, *job.declined}) < job.quorum:
+            why = f"its node has been silent for {limit:g} s; restart or reconnect it"
+            self._fail(job, silent[0], why)
+        elif not job.is_running and time.time() - job.since > _MOST_WAITING_DAYS * 86_400:
+            late = min(job.status.waiting, default=COORDINATOR)
+            self._fail(job, late, f"the job has waited {_MOST_WAITING_DAYS} days for it; ask why")
+
+    def _schedule(self) -> None:
+        """A job that is ready keeps its place on each node, so that later ones cannot starve it."""
+        jobs = list(self._open.values())
+        load = Counter(party for job in jobs if job.is_running for party in job.parties)
+        for job in jobs:
+            present = job.present(self.membership, self.federation.silence_seconds)
+            hindrances = job.hindrances(present, load)
+            is_ready = not job.is_running and job.has_answers(present, self.membership)
+            load.update(job.parties if is_ready else ())
+            if is_ready and not hindrances:
+                self._start(job, present)
+            elif hindrances != dict(job.status.waiting):
+                job.status.waiting.clear()
+                job.status.waiting.update(hindrances)
+                self._publish(job)
+
+    def _start(self, job: OpenJob, present: list[str]) -> None:
+        status = job.status
+        status.state = wire.RUNNING
+        status.waiting.clear()
+        status.absent[:] = [party for party in job.parties if party not in present]
+        try:  # Checkpoints are matched by attempt, so no number may be used twice.
+            self._save(status)
+        except FedloomError as error:
+            return self._fail(job, COORDINATOR, error.message)
+        job.unfinished = set(job.plan.roles) - job.declined
+        is_lenient = job.plan.open_house and status.attempt > 1
+        job.essential = {COORDINATOR, *(() if is_lenient else present)}
+        if COORDINATOR in job.plan.roles:
             folder, address = str(self._folder), self._own_address
             assignment = Assignment(job=status, folder=folder, relay_address=address)
             job.worker = Worker("fedloom_coordinator.worker", assignment, self._own_event)
+        return self._announce(job)
 
-    def _resume(self, status: wire.JobStatus) -> None:
-        with contextlib.suppress(FedloomError):
-            if (planned := self._plan(status.spec, status.submitter)).open_house:
-                status.attempt += 1
-                self.store.save(status)
-                return self._start(status, planned)
-        return self._record_end(status, wire.FAILED, COORDINATOR, f"it was restarted; {_AGAIN}")
+    def _recover(self, status: wire.JobStatus) -> None:
+        try:
+            job = self._open[status.id] = self._planned(status)
+        except FedloomError as error:  # as after an upgrade, or a change to federation.toml
+            status.state, status.ended = wire.FAILED, time.time()
+            status.failure.CopyFrom(failed(status, COORDINATOR, error).outcome.failure)
+            self._save(status)
+        else:
+            if job.is_running:
+                self._restart(job, COORDINATOR, "it was restarted")
 
-    def _release(self, job: _Running, *names: str) -> None:
+    def _rejoin(self, job: OpenJob, name: str, has_followed: bool, has_abandoned: bool) -> None:
+        if has_abandoned and not job.is_running:
+            limit = self.federation.silence_seconds
+            return self._fail(job, COORDINATOR, f"{name} could not reach it for {limit:g} s")
+        if job.is_running and not has_followed:
+            if not job.plan.open_house:
+                return self._restart(job, name, "its node was restarted")
+            job.essential.discard(name)
+            job.unfinished.add(name)
+        return self.membership.tell(name, wire.CoordinatorMessage(job=job.status))
+
+    def _restart(self, job: OpenJob, name: str, why: str) -> None:
+        job.status.restarts += 1
+        if job.status.restarts > _MOST_RESTARTS:
+            self._fail(job, name, f"{why} (the job has been restarted {_MOST_RESTARTS} times)")
+        else:
+            self._wait_again(job, f"{name}: {why}")
+
+    def _wait_again(self, job: OpenJob, why: str) -> None:
+        self._dismiss_worker(job)
+        status = job.status
+        status.attempt, status.state = status.attempt + 1, wire.WAITING
+        for outdated in ("ended", "failure", "bytes_by_stage", "absent", "waiting"):
+            status.ClearField(outdated)
+        log.warning("attempt %d: %s", status.attempt, why, extra={"job": status.id})
+        self._open[status.id] = OpenJob(status, job.plan)
+        self._publish(job)
+
+    def _succeed(self, job: OpenJob, name: str, outcome: wire.Outcome) -> None:
+        for stage, sent in outcome.bytes_by_stage.items() if name in job.unfinished else ():
+            job.status.bytes_by_stage[stage] += sent
+        self._release(job, name, *(outcome.absent if name == COORDINATOR else ()))
+
+    def _release(self, job: OpenJob, *names: str) -> None:
         job.unfinished.difference_update(names)
-        if not job.unfinished:
-            self._end(job.status.id, wire.SUCCEEDED)
+        if job.is_running and not job.unfinished:
+            self._end(job, wire.SUCCEEDED, None)
 
-    async def _clear_up(self, job_id: str, worker: Worker) -> None:
-        await worker.stop()
-        shutil.rmtree(state_folder(self._folder, job_id), ignore_errors=True)
-
-    def _own_event(self, event: Event) -> None:
-        if event.finished.detail:
-            log.warning("job %s: %s", event.finished.outcome.job, event.finished.detail)
-        if event.HasField("finished"):
-            self.finish(COORDINATOR, event.finished.outcome)
-
-    def _announce(self, job: _Running) -> None:
-        for party in job.parties:
-            self.membership.tell(party, wire.CoordinatorMessage(job=job.status))
+    def _fail(self, job: OpenJob, name: str, why: str, resumable: bool = True) -> None:
+        self._end(job, wire.FAILED, wire.Failure(party=name, message=why, resumable=resumable))
 
     def _end(
-        self, job_id: str, state: wire.JobState.ValueType, by: str = "", why: str = ""
+        self, job: OpenJob, state: wire.JobState.ValueType, failure: wire.Failure | None
     ) -> None:
-        if job := self._running.pop(job_id, None):
-            self._record_end(job.status, state, by, why)
-            self._announce(job)
-            if job.worker:
-                stopping = asyncio.create_task(self._clear_up(job_id, job.worker))
-                self._stopping.add(stopping)
-                stopping.add_done_callback(self._stopping.discard)
-
-    def _record_end(
-        self, status: wire.JobStatus, state: wire.JobState.ValueType, by: str, why: str
-    ) -> None:
+        status = job.status
+        self._open.pop(status.id, None)
         status.state, status.ended = state, time.time()
-        if why:
-            status.failure.party, status.failure.message = by, why
-        self.store.save(status)
-        ending = wire.JobState.Name(state).lower()
-        log.info("job %s %s%s", status.id, ending, f": {by}: {why}" if why else "")
+        status.waiting.clear()
+        if failure:
+            status.failure.CopyFrom(failure)
+        self._publish(job)
+        self._dismiss_worker(job)
+        why = f": {failure.party}: {failure.message}" if failure else ""
+        log.info("%s%s", wire.JobState.Name(state).lower(), why, extra={"job": status.id})
+        for observe in self.observers:
+            observe(Event(ended=status))
+
+    def _dismiss_worker(self, job: OpenJob) -> None:
+        async def clear_up() -> None:
+            if job.worker:
+                await job.worker.stop()
+            if job.status.id not in self._open:
+                leftovers.clear(self._folder, job.status)
+
+        if job.worker:
+            job.worker.kill()
+        self._stopping.add(stopping := asyncio.create_task(clear_up()))
+        stopping.add_done_callback(self._stopping.discard)
+
+    def _own_event(self, event: Event) -> None:
+        if not event.HasField("finished"):
+            return
+        outcome = event.finished.outcome
+        if event.finished.detail:
+            log.warning("%s", event.finished.detail, extra={"job": outcome.job, "private": True})
+        for observe in self.observers:
+            observe(event)
+        self.finish(COORDINATOR, outcome)
+
+    def _save(self, status: wire.JobStatus, members: list[str] | None = None) -> None:
+        try:
+            self.store.save(status, members or ())
+        except FedloomError as error:
+            error.party = COORDINATOR
+            raise
+
+    def _publish(self, job: OpenJob) -> None:
+        """The nodes must hear, even if the disk is full."""
+        try:
+            self._save(job.status)
+        except FedloomError as error:
+            log.error("its record was not saved: %s", error.message, extra={"job": job.status.id})
+        self._announce(job)
+
+    def _announce(self, job: OpenJob) -> None:
+        message = wire.CoordinatorMessage(job=job.status)
+        for party in job.parties:
+            self.membership.tell(party, message)

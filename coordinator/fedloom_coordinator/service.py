@@ -52,6 +52,10 @@ class JobsService(JobsServicer):
         async with refusals(context):
             return self._jobs.cancel(await self._party(context), job.id)
 
+    async def Resume(self, job: wire.JobId, context: Context) -> wire.JobStatus:
+        async with refusals(context):
+            return await self._jobs.resume(await self._party(context), job.id)
+
     async def _party(self, context: Context) -> str:
         name = caller(context)
         if name not in self._parties:
@@ -64,5 +68,7 @@ class JobsService(JobsServicer):
             self._jobs.membership.hear(name)
             if message.HasField("outcome"):
                 self._jobs.finish(name, message.outcome)
+            elif message.HasField("readiness"):
+                self._jobs.answer(name, message.readiness)
             elif message.HasField("letter"):
                 self._jobs.membership.carry(name, message.letter)

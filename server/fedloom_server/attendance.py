@@ -30,7 +30,7 @@ class Attendance:
         self._name, self._federation = admission.name, admission.federation
         self._outbox: asyncio.Queue[wire.NodeMessage] = asyncio.Queue()
         self._heard = time.monotonic()
-        self.jobs = NodeJobs(admission, self._report)
+        self.jobs = NodeJobs(admission, self._tell)
         self.channel = dial(self._federation.address, credentials)
         self.coordinator = JobsStub(self.channel)
         self.connected = asyncio.Event()
@@ -69,7 +69,7 @@ class Attendance:
                 log.warning("%s. Trying again until it answers.", self.unreachable())
                 complained = True
             if silence >= (limit := self._federation.silence_seconds):
-                cure = "restart it or mend the network, then submit the job again"
+                cure = "restart it or mend the network"
                 await self.jobs.abandon(COORDINATOR, f"it has been silent for {limit:g} s; {cure}")
             await asyncio.sleep(_RETRY_SECONDS)
 
@@ -87,25 +87,22 @@ class Attendance:
                     await self.jobs.obey(message.job)
                 elif message.HasField("letter"):
                     hear(message.letter)
+                else:
+                    self.jobs.tick()
         finally:
             call.cancel()
 
     def _patience(self) -> float:
         """While jobs run, what is left of the silence that they can bear."""
         limit = self._federation.silence_seconds
-        return self._heard + limit - time.monotonic() if self.jobs.running() else limit
+        return self._heard + limit - time.monotonic() if self.jobs.is_busy() else limit
 
     async def _messages(
         self, outbox: asyncio.Queue[wire.NodeMessage]
     ) -> AsyncIterator[wire.NodeMessage]:
-        unsettled = [status.id for status in self.jobs.store.running()]
-        yield wire.NodeMessage(
-            arrival=wire.Arrival(
-                wire_version=WIRE_VERSION, running=self.jobs.running(), unsettled=unsettled
-            )
-        )
-        for outcome in self.jobs.outcomes():
-            yield wire.NodeMessage(outcome=outcome)
+        arrival = self.jobs.arrival()
+        arrival.wire_version = WIRE_VERSION
+        yield wire.NodeMessage(arrival=arrival)
         while True:
             try:
                 message = await _within(self._federation.heartbeat_seconds, outbox.get())
@@ -113,8 +110,9 @@ class Attendance:
                 message = wire.NodeMessage(heartbeat=wire.Heartbeat())
             yield message
 
-    def _report(self, outcome: wire.Outcome) -> None:
-        self._outbox.put_nowait(wire.NodeMessage(outcome=outcome))
+    def _tell(self, message: wire.NodeMessage) -> None:
+        """What is lost with a connection is said again when its job is next announced."""
+        self._outbox.put_nowait(message)
 
 
 async def _within(seconds: float, waiting: Awaitable[Value]) -> Value:

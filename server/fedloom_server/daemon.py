@@ -20,7 +20,6 @@ from fedloom_server.attendance import Attendance
 from fedloom_server.enquiries import Enquiries
 from fedloom_server.service import NodeService
 
-_LAST_WORDS_SECONDS = 0.2  # for the coordinator and watchers to hear that jobs have ended
 log = logging.getLogger(__name__)
 
 
@@ -45,11 +44,8 @@ async def serve(folder: Path, data: dict[str, Path] | None = None, http: str | N
             error.party = error.party or name
             raise
         finally:
-            if attendance.jobs.running():
-                why = "its node was stopped; start it, then submit the job again"
-                await attendance.jobs.abandon(name, why)
-                await asyncio.sleep(_LAST_WORDS_SECONDS)
             attending.cancel()
+            await attendance.jobs.suspend()
             await server.stop(None)
             await attendance.channel.close()
             attendance.jobs.store.close()

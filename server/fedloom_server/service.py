@@ -11,7 +11,7 @@ from fedloom_core.runtime.seat import results_folder
 from fedloom_core.transport.channels import Context, is_refusal, refusals
 from fedloom_protos.v1 import jobs_pb2 as wire
 from fedloom_protos.v1.letters_pb2 import Catalogue
-from fedloom_protos.v1.node_pb2 import Event, FilePiece
+from fedloom_protos.v1.node_pb2 import Decision, Event, FilePiece, Request, Requests
 from fedloom_protos.v1.node_pb2_grpc import NodeServicer
 from fedloom_server.admission import Admission
 from fedloom_server.attendance import Attendance
@@ -33,12 +33,29 @@ class NodeService(NodeServicer):
 
     async def Submit(self, spec: wire.JobSpec, context: Context) -> wire.JobStatus:
         async with refusals(context):
+            job = wire.JobStatus(spec=spec.json, submitter=self._admission.name)
             try:
-                plan, _ = self._admission.admit(spec.json, self._admission.name)
+                plan = self._admission.plan(job)
+                self._admission.admit(job, plan, self._admission.offers())
             except FedloomError as error:
                 raise FedloomError(str(error)) from None  # the caller is the owner: it may see all
             settled = wire.JobSpec(json=plan.job.to_json())
-            return await self._ask(lambda: self._coordinator.Submit(settled))
+            status = await self._ask(lambda: self._coordinator.Submit(settled))
+            await self._jobs.catch_up_with(status)
+            return status
+
+    async def Resume(self, job: wire.JobId, context: Context) -> wire.JobStatus:
+        async with refusals(context):
+            status = await self._ask(lambda: self._coordinator.Resume(job))
+            await self._jobs.catch_up_with(status)
+            return status
+
+    async def Approvals(self, request: wire.Heartbeat, context: Context) -> Requests:
+        return Requests(requests=self._jobs.requests())
+
+    async def Decide(self, decision: Decision, context: Context) -> Request:
+        async with refusals(context):
+            return self._jobs.decide(decision)
 
     async def Watch(self, job: wire.JobId, context: Context) -> AsyncIterator[Event]:
         async with refusals(context):

@@ -154,5 +154,5 @@ def test_every_owner_must_give_leave():
     )
     for name in parties:
         with pytest.raises(fedloom.FedloomError, match=r'leave = \["shared-vectors"\]'):
-            check_offers(planned, name, Offers(data={"own": Offer()}))
+            check_offers(planned, name, Offers(data={"own": Offer(ask="never")}))
         check_offers(planned, name, Offers(data={"own": Offer(leave=["shared-vectors"])}))

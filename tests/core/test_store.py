@@ -18,7 +18,7 @@ def test_jobs_outlast_the_daemon_and_show_only_to_their_members(tmp_path):
     store = JobStore(tmp_path)
     assert (store.find(done.id), store.events(done.id)) == (done, [Event(note="a note")])
     assert [job.id for job in store.latest_of("bank", 10)] == ["b", done.id]
-    assert store.latest_of("telco", 10) == store.running() == [store.find("b")]
+    assert store.latest_of("telco", 10) == store.unsettled() == [store.find("b")]
 
 
 def test_a_database_from_a_later_release_is_left_alone(tmp_path):

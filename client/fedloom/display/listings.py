@@ -17,7 +17,8 @@ def jobs(listed: list["JobInfo"]) -> None:
         say("No jobs yet.")
     for job in listed:
         fields = [job.id, f"{job.algorithm:<8}", f"{job.state:<9}", f"by {job.submitter}"]
-        say("  ".join(filter(None, [*fields, job.failure])))
+        waits = [f"{party}: {what}" for party, what in sorted(job.waiting.items())]
+        say("  ".join(filter(None, [*fields, *waits, job.failure, "(resumable)" * job.resumable])))
 
 
 def models(listed: list["Manifest"]) -> None:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from fedloom_core.errors import FedloomError, Interruption
+from fedloom_core.crypto.tally import OPERATIONS
+from fedloom_core.errors import FedloomError, Interruption, Setback
 from fedloom_core.identity.credentials import Credentials
 from fedloom_core.link.hub import Hub
 from fedloom_core.link.link import Link
@@ -17,12 +18,13 @@ from fedloom_core.link.session import Session
 from fedloom_core.link.spool import Spool
 from fedloom_core.link.transport import Transport
 from fedloom_core.report.review import write_report
-from fedloom_core.runtime.consent import check_offers
+from fedloom_core.runtime.consent import ApprovalNeeded, check_offers
 from fedloom_core.runtime.keeping import keep_model
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.runtime.seat import Seat, state_folder
 from fedloom_core.spec.names import COORDINATOR
 from fedloom_core.spec.offer import Offers
+from fedloom_core.store.files import storage_error
 from fedloom_protos.v1.jobs_pb2 import Failure, JobStatus, Outcome
 from fedloom_protos.v1.node_pb2 import Event, Finished
 
@@ -32,22 +34,22 @@ def failed(job: JobStatus, name: str, error: BaseException) -> Finished:
     if isinstance(error, FedloomError):
         known = error
     elif isinstance(error, MemoryError):
-        known = FedloomError("ran out of memory; give its machine more, or use less data")
+        known = Setback("ran out of memory; give its machine more, or use less data")
     elif isinstance(error, OSError):
-        cure = "check its disk and its folder's permissions"
-        known = FedloomError(
-            f"a file could not be used ({error.strerror}); {cure}", detail=str(error)
-        )
+        known = storage_error(error)
     else:
         place = traceback.extract_tb(error.__traceback__)[-1]
         known = FedloomError(
             f"fedloom met an internal error ({type(error).__name__}); please report it",
             detail=f"{error}, at {Path(place.filename).name}:{place.lineno}",
         )
-    passing = isinstance(known, Interruption)
-    failure = Failure(party=known.party or name, message=known.message, passing=passing)
+    failure = Failure(party=known.party or name, message=known.message)
+    failure.passing, failure.resumable = isinstance(known, Interruption), isinstance(known, Setback)
+    leaves = known.leaves if isinstance(known, ApprovalNeeded) else []
     outcome = Outcome(job=job.id, attempt=job.attempt, failure=failure)
-    return Finished(outcome=outcome, detail=known.detail)
+    return Finished(
+        outcome=outcome, detail=known.detail, leaves={x.name: x.because for x in leaves}
+    )
 
 
 @dataclass
@@ -81,6 +83,7 @@ class Attempt:
     async def _play(self, transport: Transport) -> Finished:
         outcome = Outcome(job=self.job.id, attempt=self.job.attempt)
         report: dict[str, object] = {}
+        seconds: dict[str, float] = {}
         if self.offers:
             seat = self._take_seat(self.offers)
             data = await asyncio.to_thread(self.plan.read, seat)
@@ -90,7 +93,7 @@ class Attempt:
             if done.sections:
                 await asyncio.to_thread(write_report, seat, self.plan, done)
             report = {"rows": done.rows, "metrics": done.metrics, "facts": done.facts}
-            report["seconds"] = seat.seconds
+            report["seconds"] = seconds = seat.seconds
             await session.say_goodbye()
         elif house := self.plan.open_house:
             spool, state = Spool(self.folder), state_folder(self.folder, self.job.id)
@@ -103,7 +106,9 @@ class Attempt:
             await session.say_goodbye()
         assert self._end
         outcome.bytes_by_stage.update(self._end.bytes_by_stage)
-        return Finished(outcome=outcome, report=json.dumps(report))
+        return Finished(
+            outcome=outcome, report=json.dumps(report), seconds=seconds, operations=OPERATIONS
+        )
 
     async def _open(self, transport: Transport) -> Session:
         roles, spool = self.plan.roles, Spool(self.folder)
@@ -118,7 +123,8 @@ class Attempt:
         from fedloom_core.runtime.offered import check_uses
 
         name, job = self.credentials.name, self.plan.job
-        check_offers(self.plan, name, offers)
+        if to_ask := check_offers(self.plan, name, offers):
+            raise ApprovalNeeded(to_ask)
         for dataset in job.parties[name].datasets:
             check_uses(job.parties[name], offers.data[dataset])
         status = self.job

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fedloom_core.link.steps import PARTY, Role, Step
 from fedloom_core.spec.job import Job
+from fedloom_core.spec.names import COORDINATOR
 from fedloom_protos.v1.bodies_pb2 import Seed
 
 if TYPE_CHECKING:  # daemons plan jobs without loading what running one takes
@@ -71,6 +72,15 @@ class Plan:
     leaves: tuple[Leave, ...] = ()
     loop: tuple[Step[Any], ...] = ()
     last: tuple[Step[Any], ...] = ()
+
+    @property
+    def learns(self) -> dict[str, list[str]]:
+        """By member. The coordinator is one, even where it only relays."""
+        roles = {**self.roles, COORDINATOR: Role.COORDINATOR}
+        return {
+            name: [d.fact for d in self.disclosures if role in d.learner]
+            for name, role in roles.items()
+        }
 
     def leaves_from(self, party: str) -> list[Leave]:
         return [leave for leave in self.leaves if self.roles[party] in leave.owner]

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fedloom_core.runtime.consent import check_leave
+from fedloom_core.runtime.consent import ApprovalNeeded, lacking
 from fedloom_core.runtime.plan import Leave
 from fedloom_core.spec.job import Job, Party
 from fedloom_core.spec.offer import Offer, Offers
@@ -108,7 +108,8 @@ class Seat:
         self.emit(Event(progress=Progress(stage=stage, text=text, loss=loss)))
 
     def require(self, leave: Leave) -> None:
-        check_leave([leave], self.party.data, self.offer)
+        if lacking([leave], self.party.data, self.offer):
+            raise ApprovalNeeded([leave])
         self.leaves_used.append(leave)
 
     @contextmanager

@@ -66,8 +66,7 @@ class Worker:
             await self._process.communicate()
         if not self._stopped:
             job = self._assignment.job
-            cure = "check that machine, then submit the job again"
-            failure = Failure(message=f"{cause}; {cure}", passing=True)
+            failure = Failure(message=f"{cause}; check that machine", passing=True, resumable=True)
             outcome = Outcome(job=job.id, attempt=job.attempt, failure=failure)
             self._report(Event(finished=Finished(outcome=outcome)))
 

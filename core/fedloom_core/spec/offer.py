@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from fedloom_core.spec.job import AnyCase, Keyword
 from fedloom_core.spec.online import Online
 from fedloom_core.spec.reading import Reading, is_url, one_or_several
 from fedloom_core.spec.settings import Settings, read_toml
@@ -35,7 +36,10 @@ class Offer(Reading):
     query: str | None = None
     loader: str | None = None  # module:function, in place of a path
     members: list[str] | None = None  # None: the whole federation
+    algorithms: list[Keyword] | None = None  # None: all
+    jobs_per_day: int | None = Field(None, ge=0)  # for each member that submits
     leave: list[str] = Field(default_factory=list)
+    ask: Annotated[Literal["leave", "always", "never"], AnyCase] = "leave"  # when to ask the owner
     # What jobs may use each column for. Where one is not given, the job says.
     id: Annotated[str | list[str], BeforeValidator(one_or_several)] | None = None
     labels: list[str] | None = None  # these are never features
@@ -72,7 +76,13 @@ class Offers(Settings):
     models: dict[str, str] = Field(default_factory=dict)  # module:function, by name
     code: Path = Path()  # where modules are looked for, beside those installed
     device: str | None = None  # in place of the job's
+    max_jobs: int = Field(4, ge=1, le=1000)  # at once; more wait their turn
     online: Online | None = None
+
+    def granting(self, leaves: list[str]) -> "Offers":
+        """For one job that the owner has approved."""
+        data = {n: o.model_copy(update={"leave": o.leave + leaves}) for n, o in self.data.items()}
+        return self.model_copy(update={"data": data})
 
     @classmethod
     def load(cls, folder: Path, given: Mapping[str, Path]) -> "Offers":

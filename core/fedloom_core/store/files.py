@@ -1,5 +1,6 @@
 """Files that are whole or absent, and that only their owner can read."""
 
+import errno
 import fcntl
 import os
 import tempfile
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fedloom_core.errors import FedloomError
+from fedloom_core.errors import FedloomError, Setback
 
 
 @contextmanager
@@ -46,3 +47,11 @@ def check_format(found: int, known: int, what: str) -> None:
         raise FedloomError(
             f"{what} has format {found}, and this fedloom reads up to {known}; upgrade fedloom"
         )
+
+
+def storage_error(error: OSError) -> Setback:
+    # Libraries in Rust give the number only in their text.
+    if error.errno in (errno.ENOSPC, errno.EDQUOT) or f"os error {errno.ENOSPC})" in str(error):
+        return Setback("its disk is full; free some space there", detail=str(error))
+    cure = "check its disk and its folder's permissions"
+    return Setback(f"a file could not be used ({error.strerror}); {cure}", detail=str(error))
