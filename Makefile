@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check generate peers benchmark papers
+.PHONY: demo test check generate peers benchmark network papers
 
 demo: .venv/.product
 	$(BIN)/fedloom demo
@@ -30,6 +30,10 @@ benchmark: .venv/.development
 	$(BIN)/python benchmarks/rounds.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/online.py
+
+# As root: it makes network namespaces.
+network: .venv/.development
+	$(BIN)/python benchmarks/network.py
 
 papers: .venv/.development
 	$(BIN)/python benchmarks/fedgen.py

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from fedloom_coordinator.daemon import serve
-from fedloom_core.runtime.daemon import run_as_child
+from fedloom_core.runtime.daemon import NO_METRICS, run_as_child
 
 if __name__ == "__main__":
-    run_as_child(lambda: serve(Path(sys.argv[1])))
+    run_as_child(lambda: serve(Path(sys.argv[1]), metrics_address=NO_METRICS))

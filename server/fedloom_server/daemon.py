@@ -8,12 +8,14 @@ import grpc
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.runtime.logs import keeping_log
+from fedloom_core.runtime.monitoring import Monitor
 from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.names import COORDINATOR
 from fedloom_core.spec.offer import Offers
 from fedloom_core.spec.online import Online
 from fedloom_core.store.files import sole_use_of
-from fedloom_core.transport.local_socket import SOCKET_FOLDER, socket_address
+from fedloom_core.transport.health import Health, start_for_owner
 from fedloom_protos.v1.node_pb2_grpc import add_NodeServicer_to_server
 from fedloom_server.admission import Admission
 from fedloom_server.attendance import Attendance
@@ -23,7 +25,12 @@ from fedloom_server.service import NodeService
 log = logging.getLogger(__name__)
 
 
-async def serve(folder: Path, data: dict[str, Path] | None = None, http: str | None = None) -> None:
+async def serve(
+    folder: Path,
+    data: dict[str, Path] | None = None,
+    http: str | None = None,
+    metrics_address: str | None = None,
+) -> None:
     credentials = Credentials.load(folder)
     name, paths = credentials.name, {key: path.resolve() for key, path in (data or {}).items()}
     if name == COORDINATOR:
@@ -31,14 +38,17 @@ async def serve(folder: Path, data: dict[str, Path] | None = None, http: str | N
     admission = Admission(name, folder.resolve(), Federation.load(folder), paths)
     offers = _check_offers(admission)
     online = _with_address(offers.online, http)
-    with sole_use_of(folder):
+    with sole_use_of(folder), keeping_log(folder):
         attendance = Attendance(admission, credentials)
         enquiries = Enquiries(admission, credentials, attendance)
-        server = await _serve_owner(folder, NodeService(admission, attendance, enquiries))
+        monitor, server = _monitor(folder, credentials, attendance), grpc.aio.server()
+        monitor.health.add_to(server)
+        add_NodeServicer_to_server(NodeService(admission, attendance, enquiries), server)
+        await start_for_owner(server, folder)
         log.info("%s offers %s", name, ", ".join(offers.data) or "no datasets yet")
         attending = asyncio.create_task(attendance.keep(enquiries.hear))
         try:
-            async with enquiries.online(online):
+            async with monitor.running(metrics_address), enquiries.online(online):
                 await asyncio.shield(attending)
         except FedloomError as error:
             error.party = error.party or name
@@ -49,6 +59,7 @@ async def serve(folder: Path, data: dict[str, Path] | None = None, http: str | N
             await server.stop(None)
             await attendance.channel.close()
             attendance.jobs.store.close()
+            log.info("%s stopped", name)
 
 
 def _check_offers(admission: Admission) -> Offers:
@@ -67,13 +78,9 @@ def _with_address(online: Online | None, http: str | None) -> Online | None:
     return Online.parse(given | {"address": http}, "--http")
 
 
-async def _serve_owner(folder: Path, service: NodeService) -> grpc.aio.Server:
-    private = folder / SOCKET_FOLDER
-    private.mkdir(exist_ok=True)
-    private.chmod(0o700)  # the only check on who the owner is
-    server = grpc.aio.server()
-    add_NodeServicer_to_server(service, server)
-    with socket_address(folder) as address:
-        server.add_insecure_port(address)
-        await server.start()
-    return server
+def _monitor(folder: Path, credentials: Credentials, attendance: Attendance) -> Monitor:
+    def connections() -> dict[str, int]:
+        return {"connected": attendance.connected.is_set()}
+
+    jobs, health = attendance.jobs, Health(attendance.connected.is_set)
+    return Monitor(folder, credentials, jobs.store, jobs.observers, health, connections)

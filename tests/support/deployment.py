@@ -22,9 +22,9 @@ def command(*words, **settings):
     )
 
 
-def launch(*words, **settings):
+def launch(*words, under=(), **settings):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return psutil.Popen([*FEDLOOM, *map(str, words)], **pipes | settings)
+    return psutil.Popen([*under, *FEDLOOM, *map(str, words)], **pipes | settings)
 
 
 def read_until(process, words):
@@ -48,8 +48,8 @@ def still_running(processes, seconds=15):
 
 
 class Deployment(contextlib.AbstractContextManager):
-    def __init__(self, root, parties, silence_seconds=None, **settings):
-        self.root, self.address, self.daemons = root, free_address(), {}
+    def __init__(self, root, parties, silence_seconds=None, address=None, **settings):
+        self.root, self.address, self.daemons = root, address or free_address(), {}
         self.folders = fedloom.init(root, address=self.address, parties=parties, **settings)
         for folder in self.folders.values() if silence_seconds else ():
             file = folder / "federation.toml"
@@ -65,14 +65,26 @@ class Deployment(contextlib.AbstractContextManager):
         for name in names or self.folders:
             kind = "coordinator" if name == "coordinator" else "node"
             with (self.root / f"{name}.log").open("a") as log:
-                self.daemons[name] = launch(kind, self.folders[name], stdout=log, stderr=log)
+                words = [kind, self.folders[name]]
+                self.daemons[name] = self.launch_daemon(name, words, stdout=log, stderr=log)
         for name in set(names or self.folders) - {"coordinator"}:
             with NodeClient.at(self.folders[name]) as node:
                 assert node.is_ready(60), self.log(name)
         return self
 
-    def log(self, name):
+    def launch_daemon(self, name, words, **settings):
+        return launch(*words, **settings)
+
+    def printed(self, name):
+        """What a collector of standard error would get."""
         return (self.root / f"{name}.log").read_text()
+
+    def log(self, name):
+        """All that the owner can read, with each line once."""
+        lines = []
+        with contextlib.suppress(fedloom.FedloomError):
+            lines = [line for line in fedloom.logs(node=self.folders[name]) if line.private]
+        return self.printed(name) + "".join(f"{line.to_text()}\n" for line in lines)
 
     def offer(self, name, online=None, **datasets):
         """Each dataset's settings, by its name."""

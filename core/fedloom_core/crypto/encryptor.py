@@ -10,6 +10,7 @@ from fedloom_core.crypto.kernel.fixed_base import FixedBase, best_window
 from fedloom_core.crypto.kernel.ring import Residues
 from fedloom_core.crypto.paillier import Ciphertexts, PrivateKey, PublicKey
 from fedloom_core.crypto.randomness import Stream
+from fedloom_core.crypto.tally import OPERATIONS
 from fedloom_protos.v1 import bodies_pb2 as wire
 
 _ROWS_AT_ONCE = 4096
@@ -32,6 +33,7 @@ class Encryptor:
         self, plaintexts: Sequence[int], onto: Ciphertexts | None = None
     ) -> wire.Ciphertexts:
         """[[m]], or [[m]] + onto. What was raised to a secret power needs `rerandomised`."""
+        OPERATIONS["encrypt"] += len(plaintexts)
         ring, table = self.key.ring, self._tables[0]
         pieces = []
         for first in range(0, len(plaintexts), _ROWS_AT_ONCE):

@@ -23,6 +23,7 @@ from fedloom_core.arrays import Integers, Octets
 from fedloom_core.crypto.kernel.buckets import Exponents, power_products
 from fedloom_core.crypto.kernel.lanes import LANES
 from fedloom_core.crypto.kernel.ring import Residues, Ring, octets
+from fedloom_core.crypto.tally import OPERATIONS
 from fedloom_core.errors import FedloomError
 from fedloom_protos.v1 import bodies_pb2 as wire
 
@@ -43,6 +44,7 @@ class Ciphertexts:
     def __add__(self, other: "Ciphertexts") -> "Ciphertexts":
         if other.key.n != self.key.n:
             raise ValueError("these ciphertexts are under different keys")
+        OPERATIONS["add"] += len(self)
         return Ciphertexts(self.key, self.key.ring.multiply(self.residues, other.residues))
 
     @staticmethod
@@ -61,6 +63,7 @@ class Ciphertexts:
 
     def rerandomised(self, plus: Sequence[int] | None = None) -> wire.Ciphertexts:
         """Multiplied by a full rⁿ, so that even the key's owner cannot tell how it was computed."""
+        OPERATIONS["rerandomise"] += len(self)
         ring = self.key.ring
         fresh = ring.multiply(self.residues, self.key.full_randomisers(len(self)))
         if plus is not None:
@@ -70,6 +73,7 @@ class Ciphertexts:
     def _power_products(self, factors: Exponents, bits: int, signed: bool) -> "Ciphertexts":
         if len(factors) != len(self):
             raise ValueError(f"{len(factors)} rows of factors for {len(self)} ciphertexts")
+        OPERATIONS["multiply"] += len(self) * factors.shape[1]
         products = power_products(self.key.ring, self.residues, factors, bits, signed)
         return Ciphertexts(self.key, products)
 
@@ -154,6 +158,7 @@ class PrivateKey(PaillierPrivateKey):  # type: ignore[misc]
         """The plaintexts, in [0, n). Modulo p², c^(p−1) has the high digit m/hp."""
         public = self.public_key
         ciphertexts = public.ring.to_ints(public.read(message).residues)
+        OPERATIONS["decrypt"] += len(ciphertexts)
         halves = []
         for ring, factor in zip(self.rings, (self.hp, self.hq), strict=True):
             digits: Octets = ring.to_digits(ring.power(ring.from_ints(ciphertexts), ring.n - 1))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import signal
 import sys
@@ -11,12 +10,15 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fedloom_core.errors import FedloomError
+from fedloom_core.runtime.logs import log_to_standard_error
 
 Service = Coroutine[Any, Any, None]
+NO_METRICS = "off"  # in place of their address
 
 
 def run_until_stopped(service: Service, with_parent: bool = False) -> None:
     """Until SIGINT or SIGTERM or, `with_parent`, until standard input closes."""
+    log_to_standard_error()
 
     async def serve() -> None:
         loop, task = asyncio.get_running_loop(), asyncio.create_task(service)
@@ -38,13 +40,8 @@ def run_until_stopped(service: Service, with_parent: bool = False) -> None:
     asyncio.run(serve())
 
 
-def log_to_standard_error() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%F %T")
-
-
 def run_as_child(start: Callable[[], Service]) -> None:
     """For a local federation's daemons, which must not outlive it even if it is killed."""
-    log_to_standard_error()
     try:
         run_until_stopped(start(), with_parent=True)
     except FedloomError as error:
