@@ -51,7 +51,8 @@ class Encoding(BaseModel):
             rows = slice(first, first + _ROWS_AT_ONCE)
             part = table.part(rows)
             if blocks := [rule.encode(part).T for rule in self.columns]:
-                matrix[rows] = np.concatenate(blocks).T
+                columns = np.empty(matrix[rows].T.shape)  # or NumPy would write across the rows
+                matrix[rows] = np.concatenate(blocks, out=columns).T
 
         try:
             fill(0)  # Alone, since it parses the columns. The other blocks only look them up.

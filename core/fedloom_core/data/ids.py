@@ -1,10 +1,15 @@
 """Each row's id, from one column or several."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from fedloom_core.data.grid import Grid
+from fedloom_core.data.numerals import FEW_ROWS
 from fedloom_core.errors import FedloomError
+
+_TIDY = re.compile(r"[!-~](?:[ -~]*[!-~])?")
 
 
 def read_ids(grid: Grid, columns: list[str], may_repeat: bool) -> pl.Series:
@@ -14,7 +19,7 @@ def read_ids(grid: Grid, columns: list[str], may_repeat: bool) -> pl.Series:
     if len(parts) > 1:
         escaped = [part.str.replace_all(r"[|\\]", r"\$0") for part in parts]
         ids = pl.select(pl.concat_str(map(pl.lit, escaped), separator="|")).to_series()
-    if not may_repeat and ids.n_unique() < len(ids):
+    if not may_repeat and _has_repeats(ids):
         repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
         shown = [f"{id[:60]}, {grid.place((ids == id).to_numpy())}" for id in repeated[:5]]
         more = f"; and {len(repeated) - 5:,} more ids" if len(repeated) > 5 else ""
@@ -27,6 +32,12 @@ def read_ids(grid: Grid, columns: list[str], may_repeat: bool) -> pl.Series:
     return ids
 
 
+def _has_repeats(ids: pl.Series) -> bool:
+    """Sorting hashes is several times faster than counting strings, and nearly always enough."""
+    hashes = np.sort(ids.hash().to_numpy())
+    return bool((hashes[1:] == hashes[:-1]).any()) and ids.n_unique() < len(ids)
+
+
 def _part(grid: Grid, name: str) -> pl.Series:
     if name in grid.exact_below:
         values = grid.numbers[name] if name in grid.numbers else grid.among_text[name].to_numpy()
@@ -35,7 +46,9 @@ def _part(grid: Grid, name: str) -> pl.Series:
                 f"column `{name}` holds ids as numbers too long to be exact; store them as text",
                 detail=f"{grid.source}, {grid.place(rounded)}",
             )
-    cells = grid.cells(name).str.strip_chars()
+    if _is_tidy(cells := grid.cells(name)):
+        return cells
+    cells = cells.str.strip_chars()
     if cells.str.contains(r"[^\x00-\x7f]").any():
         cells = cells.str.normalize("NFC")
     grid.texts[name] = cells
@@ -45,3 +58,8 @@ def _part(grid: Grid, name: str) -> pl.Series:
             detail=f"{grid.source}, {grid.place(blank.to_numpy())}",
         )
     return cells
+
+
+def _is_tidy(cells: pl.Series) -> bool:
+    """Whether the cells are few, and each is in ASCII with no space round it."""
+    return len(cells) <= FEW_ROWS and all(_TIDY.fullmatch(cell or "") for cell in cells.to_list())

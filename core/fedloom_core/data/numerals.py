@@ -5,6 +5,7 @@ from functools import cached_property
 import polars as pl
 
 MARKS = (".", ",")
+FEW_ROWS = 500  # Python then beats the fixed cost of calling polars.
 
 _MISSING = ("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "null", "nan", "\\n")
 _NO_NUMBER = (*_MISSING, "none", "-", "--", "–", "—", ".")
@@ -14,16 +15,18 @@ _TO_ASCII = dict(zip("０１２３４５６７８９．，％＋－−–’", "
 
 def without_missing(cells: pl.Series, markers: tuple[str, ...] = _MISSING) -> pl.Series:
     """Trimmed cells, null where they hold nothing or a marker for nothing."""
+    if len(cells) <= FEW_ROWS:
+        return pl.Series(cells.name, [trimmed(c, markers) for c in cells.to_list()], pl.String)
     cells = cells.str.strip_chars()
     short = cells.filter(cells.str.len_bytes() <= max(map(len, markers))).unique()
     found = short.filter(short.str.to_lowercase().is_in(markers))
     return cells.set(cells.is_in(found.to_list()), None) if len(found) else cells
 
 
-def trimmed(cell: str | None) -> str | None:
+def trimmed(cell: str | None, markers: tuple[str, ...] = _MISSING) -> str | None:
     """As `without_missing`, for one cell."""
     text = (cell or "").strip()
-    return None if text.lower() in _MISSING else text
+    return None if text.lower() in markers else text
 
 
 def plainly_written(cells: pl.Series, mark: str) -> pl.Series | None:
@@ -97,6 +100,9 @@ class Numerals:
         # Patterns are slow, so each spelling is read once, and words are not read at all.
         spellings = self._cells.unique()
         spellings = spellings.filter(spellings.str.contains(r"\d|(?i:^[-+]?inf)"))
+        if spellings.is_empty():
+            nothing = {"unit": pl.String} | dict.fromkeys(MARKS, pl.Float64)
+            return pl.DataFrame(schema=nothing).clear(len(self._cells))
         spellings = spellings.filter(spellings.str.contains(rf"^(?:\PL|(?i:e|inf.*)|{_UNIT})+$"))
         tidy = spellings.str.replace_many(_TO_ASCII).str.replace_all(r"\s", " ")
         read = pl.DataFrame({"bare": _bare(tidy), "unit": tidy.str.extract(f"({_UNIT})")})

@@ -96,7 +96,7 @@ class Categorical(BaseModel):
         share = np.array([level.share for level in self.levels])
         rows = np.zeros((count + 1, count))
         rows[:count] = (np.eye(count) - share) / np.sqrt(share * (1 - share))
-        return np.take(rows, levels[codes], axis=0)
+        return np.take(rows.T, levels[codes], axis=1).T  # by column, as `Encoding` gathers them
 
 
 def category(text: str | None) -> str:

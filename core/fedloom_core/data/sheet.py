@@ -16,11 +16,10 @@ from fedloom_core.arrays import Floats, Integers
 from fedloom_core.data.dates import Dates, days, is_filled
 from fedloom_core.data.grid import Grid
 from fedloom_core.data.names import Names
-from fedloom_core.data.numerals import Numerals, trimmed, without_missing
+from fedloom_core.data.numerals import FEW_ROWS, Numerals, trimmed, without_missing
 from fedloom_core.data.values import Values, date_values, typed_values, written_values
 from fedloom_core.spec.reading import DateOrder
 
-_FEW_ROWS = 500  # Python then beats the fixed cost of calling polars.
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?")
 
 # Each row's position among the column's trimmed spellings, which are None for blanks.
@@ -80,7 +79,7 @@ class Sheet:
     def _reads_as_numbers(self, name: str) -> bool:
         cells = self.grid.cells(name)
         # Text is told by its few spellings, without parsing every row.
-        if len(cells) > _FEW_ROWS and not Numerals(cells.head(_FEW_ROWS)).readable().any():
+        if len(cells) > FEW_ROWS and not Numerals(cells.head(FEW_ROWS)).readable().any():
             spellings = pl.Series(self.categories(name)[1], dtype=pl.String)
             if spellings.count() and not Numerals(spellings).readable().any():
                 return False
@@ -101,7 +100,7 @@ class Sheet:
         if name in self.grid.numbers:
             return False
         codes, spellings = self.categories(name)
-        sample = filter(is_filled, spellings[:: len(spellings) // _FEW_ROWS + 1])
+        sample = filter(is_filled, spellings[:: len(spellings) // FEW_ROWS + 1])
         if all(all(map(math.isnan, days(text or ""))) for text in sample):
             return False
         dates, rows = self._read_dates(name), np.bincount(codes, minlength=len(spellings))
@@ -148,7 +147,7 @@ class Sheet:
 
 
 def _few_plain(cells: pl.Series) -> Floats | None:
-    if len(cells) > _FEW_ROWS:
+    if len(cells) > FEW_ROWS:
         return None
     texts = cells.to_list()
     is_plain = all(text is None or _PLAIN.fullmatch(text) for text in texts)
@@ -156,7 +155,7 @@ def _few_plain(cells: pl.Series) -> Floats | None:
 
 
 def _categories(grid: Grid, name: str) -> Categories:
-    if len(grid.lines) <= _FEW_ROWS:
+    if len(grid.lines) <= FEW_ROWS:
         seen: dict[str | None, int] = {}
         codes = [seen.setdefault(cell, len(seen)) for cell in grid.cells(name).to_list()]
         return np.array(codes, np.int64), list(map(trimmed, seen))

@@ -57,14 +57,15 @@ class _Stream:
 
     def grid(self, ids: list[str], decimal: str | None) -> Grid:
         names, keys = self.header.fields, set(map(fold, ids))
-        sample = self._parse(next(_blocks(self.path, self.lines_above, _HEAD), b""), {})
+        sample = self._parse(head := next(_blocks(self.path, self.lines_above, _HEAD), b""), {})
         marks = {
             name: mark
             for name, cells in zip(names, sample.head(_SAMPLE_ROWS), strict=True)
             if name and fold(name) not in keys and (mark := _plain_mark(cells, decimal)) is not None
         }
         types = {n: pl.Float64 if mark else pl.Int64 for n, mark in marks.items() if mark != ","}
-        numbers = {name: bytearray() for name in marks}
+        expected = int(1.2 * self.version[0] * sample.height / (len(head) or 1))
+        numbers = {name: _Growing(expected) for name in marks}
         texts: dict[str, list[pl.Series]] = {n: [] for n in names if n and n not in marks}
 
         def read(block: bytes) -> tuple[int, dict[str, pl.Series], dict[str, Floats | None]]:
@@ -82,13 +83,13 @@ class _Stream:
                 if values is None:
                     numbers.pop(name, None)
                 elif name in numbers:
-                    numbers[name] += values.data
+                    numbers[name].extend(values)
         return Grid(
             str(self.path),
             [name for name in names if name],
             self.lines_above + 1 + np.arange(rows),
             {name: pl.concat(parts) for name, parts in texts.items()},
-            {name: np.frombuffer(values) for name, values in numbers.items()},
+            {name: column.values for name, column in numbers.items()},
             self._spell,
             marks=frozenset(marks[name] for name in numbers) - {""},
             separator=self.header.separator,
@@ -145,6 +146,22 @@ class _Stream:
             message = "the data file changed while it was in use; try again"
             raise FedloomError(message, detail=str(self.path)) from None
         return frame.get_columns()
+
+
+class _Growing:
+    """NumPy asks for huge pages, which are far cheaper to fill. Unfilled room takes no memory."""
+
+    def __init__(self, expected: int) -> None:
+        self._room = np.empty(expected)
+        self.values = self._room[:0]
+
+    def extend(self, more: Floats) -> None:
+        start, end = len(self.values), len(self.values) + len(more)
+        if end > len(self._room):
+            self._room = np.empty(2 * end)
+            self._room[:start] = self.values
+        self._room[start:end] = more
+        self.values = self._room[:end]
 
 
 def _plain_mark(cells: pl.Series, decimal: str | None) -> str | None:
