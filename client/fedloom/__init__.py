@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from fedloom.daemons import coordinator as coordinator
     from fedloom.daemons import node as node
     from fedloom.demonstration import demo as demo
+    from fedloom.diagnosis import doctor as doctor
+    from fedloom.enrolling import invite as invite
+    from fedloom.enrolling import join as join
+    from fedloom.enrolling import renew as renew
     from fedloom.explanation import explain as explain
     from fedloom.founding import init as init
     from fedloom.listing import cancel as cancel
@@ -30,6 +34,9 @@ if TYPE_CHECKING:
     from fedloom.running import run as run
     from fedloom.running import submit as submit
     from fedloom.splitting import split as split
+    from fedloom.trusting import members as members
+    from fedloom.trusting import remove as remove
+    from fedloom.trusting import trust as trust
     from fedloom.using import adapt as adapt
     from fedloom.using import evaluate as evaluate
     from fedloom.using import predict as predict
@@ -39,6 +46,8 @@ _EXPORTS = {
     "consenting": ["approvals", "approve", "audit", "reject"],
     "daemons": ["coordinator", "node"],
     "demonstration": ["demo"],
+    "diagnosis": ["doctor"],
+    "enrolling": ["invite", "join", "renew"],
     "explanation": ["explain"],
     "founding": ["init"],
     "listing": ["cancel", "jobs"],
@@ -47,6 +56,7 @@ _EXPORTS = {
     "result": ["Result"],
     "running": ["resume", "run", "submit"],
     "splitting": ["split"],
+    "trusting": ["members", "remove", "trust"],
     "using": ["adapt", "evaluate", "predict"],
 }
 

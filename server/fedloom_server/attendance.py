@@ -11,6 +11,7 @@ import grpc
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.identity.expiry import warn_daily
 from fedloom_core.link.circle import Refusal
 from fedloom_core.spec.names import COORDINATOR
 from fedloom_core.transport.channels import WIRE_VERSION, dial, is_refusal
@@ -29,7 +30,7 @@ class Attendance:
     def __init__(self, admission: Admission, credentials: Credentials) -> None:
         self._name, self._federation = admission.name, admission.federation
         self._outbox: asyncio.Queue[wire.NodeMessage] = asyncio.Queue()
-        self._heard = time.monotonic()
+        self._credentials, self._heard = credentials, time.monotonic()
         self.jobs = NodeJobs(admission, self._tell)
         self.channel = dial(self._federation.address, credentials)
         self.coordinator = JobsStub(self.channel)
@@ -38,7 +39,7 @@ class Attendance:
     def unreachable(self) -> FedloomError:
         return FedloomError(
             f"its node cannot reach the coordinator at {self._federation.address}; check that it "
-            "runs there, and that both folders come from the same `fedloom init`",
+            "runs there. `fedloom doctor DIR` finds the cause",
             party=self._name,
         )
 
@@ -52,6 +53,13 @@ class Attendance:
 
     async def keep(self, hear: Callable[[Letter], None]) -> None:
         """Ends only if the coordinator turns this node away."""
+        warning = asyncio.create_task(warn_daily(self._credentials))
+        try:
+            await self._keep(hear)
+        finally:
+            warning.cancel()
+
+    async def _keep(self, hear: Callable[[Letter], None]) -> None:
         complained = False
         while True:
             try:

@@ -5,16 +5,19 @@ import contextlib
 import socket
 from dataclasses import dataclass, field
 
+import grpc
+
 from fedloom_coordinator.relay import Relay
 from fedloom_core.identity.authority import Authority
 from fedloom_core.link.link import Link
 from fedloom_core.link.session import Session
 from fedloom_core.link.spool import Spool
 from fedloom_core.link.steps import GUEST, HOST
-from fedloom_core.transport.channels import dial, listen
+from fedloom_core.transport.channels import WIRE_VERSION, dial, listen
 from fedloom_core.transport.memory import MemoryNetwork, MemoryTransport
-from fedloom_core.transport.relayed import RelayedTransport
+from fedloom_core.transport.relayed import METHOD, SERVICE, RelayedTransport
 from fedloom_protos.v1.jobs_pb2 import JobStatus
+from fedloom_protos.v1.relay_pb2 import Frame, Join
 
 ROLES = {"bank": GUEST, "shop": HOST, "telco": HOST}
 JOB = JobStatus(id="job", attempt=1, spec="{}", submitter="bank")
@@ -34,6 +37,7 @@ class Network:
     async def __aenter__(self):
         self.authority, self.address = Authority(), free_address()
         self.sessions, self._memory, self._stack = {}, MemoryNetwork(), contextlib.AsyncExitStack()
+        self._channels = {}
         if self.kind == "grpc":
             await self.start_relay()
             self._stack.push_async_callback(lambda: self.server.stop(None))
@@ -56,6 +60,19 @@ class Network:
         self._stack.push_async_callback(channel.close)
         self._stack.callback(transport.close)
         return transport
+
+    async def end_of_stream(self, name, frames):
+        """The status with which the relay ends a stream of these bytes."""
+        join = Frame(join=Join(wire_version=WIRE_VERSION, job=JOB.id, attempt=JOB.attempt))
+        if name not in self._channels:
+            channel = self._channels[name] = dial(self.address, self.authority.issue(name))
+            self._stack.push_async_callback(channel.close)
+        exchange = self._channels[name].stream_stream(f"/{SERVICE}/{METHOD}")
+        call = exchange(iter([join.SerializeToString(), *frames]))
+        with contextlib.suppress(grpc.RpcError):
+            async for _ in call:
+                pass
+        return await call.code()
 
     async def link(self, name, job=JOB, wrap=lambda transport: transport):
         credentials = self.authority.issue(name)

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,12 +13,17 @@ from google.protobuf.message import DecodeError
 from fedloom_core.crypto.seeds import derive
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.identity.pins import Unconfirmed
 from fedloom_core.link.circle import LARGEST_LETTER, Refusal, handshake
+from fedloom_core.link.decoding import Malformed
 from fedloom_core.link.sealing import Handshake, Seal
-from fedloom_protos.v1.bodies_pb2 import Signal
+from fedloom_core.spec.job import MOST_PARTIES
+from fedloom_protos.v1.bodies_pb2 import Hello, Signal
 from fedloom_protos.v1.letters_pb2 import Answer, Letter, Question, Refused
 
 _CIRCLES_PER_ASKER = 64  # the least recently used is forgotten, and opened again if it is needed
+_LARGEST_GREETING = 1 << 16  # it is kept for as long as its circle
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,27 +57,39 @@ class Answerer:
         self._credentials, self._name = credentials, credentials.name
         self._post, self._respond = post, respond
         self._circles: dict[str, dict[str, _Circle]] = defaultdict(dict)
+        self._pins: Mapping[str, str] = {}
+        self._complained_of: set[str] = set()
         self._answering: set[asyncio.Task[None]] = set()
 
     def hear(self, letter: Letter) -> None:
         try:
+            if (pins := self._credentials.pins()) is not self._pins:
+                self._pins = pins  # every key is checked again
+                self._circles.clear()
+                self._complained_of.clear()
             if letter.HasField("greeting"):
                 self._welcome(letter)
             else:
                 self._take_up(letter)
-        except (FedloomError, DecodeError, KeyError, ValueError):
+        except (FedloomError, DecodeError, KeyError, ValueError) as error:
+            if isinstance(error, Unconfirmed) and letter.peer not in self._complained_of:
+                self._complained_of.add(letter.peer)
+                log.warning("%s", error)
             self._reply(letter, Letter(forgotten=Signal()))
 
     def _welcome(self, letter: Letter) -> None:
-        asked, circles = list(letter.greeting.asked), self._circles[letter.peer]
+        if letter.ByteSize() > _LARGEST_GREETING or len(letter.greeting.asked) > MOST_PARTIES:
+            raise Malformed("a greeting", letter.peer)
+        asked = list(letter.greeting.asked)
         own = handshake(self._credentials, letter.circle, letter.peer, asked)
-        circles[letter.circle] = _Circle(asked, own, own.accept(letter.peer, letter.greeting.hello))
+        seal, circles = own.accept(letter.peer, letter.greeting.hello), self._circles[letter.peer]
+        circles[letter.circle] = _Circle(asked, own, seal)
         if len(circles) > _CIRCLES_PER_ASKER:
             del circles[next(iter(circles))]
         self._reply(letter, Letter(welcome=own.hello()))
 
     def _take_up(self, letter: Letter) -> None:
-        circles = self._circles[letter.peer]
+        circles = self._circles.get(letter.peer, {})
         circle = circles[letter.circle] = circles.pop(letter.circle)
         if letter.number <= circle.latest:
             return
@@ -79,9 +97,7 @@ class Answerer:
         circle.latest, question = letter.number, Question.FromString(content)
         others = [name for name in circle.asked if name != self._name]
         if question.HasField("introductions"):
-            hellos = question.introductions.hellos
-            circle.seeds = {name: circle.own.accept(name, hellos[name]).seed for name in others}
-            self._send(letter, circle, Answer())
+            self._send(letter, circle, _meet(circle, others, question.introductions.hellos))
             return
         purpose = f"question {letter.number} {hashlib.sha256(content).hexdigest()}"
         seeds = {name: derive(circle.seeds[name], purpose) for name in others}
@@ -96,8 +112,7 @@ class Answerer:
                 message = "its answer is too large to be sent; ask for less at once"
                 raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
         except Refusal as no:
-            refused = Refused(status=no.status, message=no.message, retry_seconds=no.retry_seconds)
-            answer = Answer(refused=refused)
+            answer = _refusing(no)
         self._send(letter, circle, answer)
 
     def _send(self, letter: Letter, circle: _Circle, answer: Answer) -> None:
@@ -107,3 +122,16 @@ class Answerer:
     def _reply(self, letter: Letter, reply: Letter) -> None:
         reply.peer, reply.circle, reply.number = letter.peer, letter.circle, letter.number
         self._post(reply)
+
+
+def _meet(circle: _Circle, others: list[str], hellos: Mapping[str, Hello]) -> Answer:
+    try:
+        circle.seeds = {name: circle.own.accept(name, hellos[name]).seed for name in others}
+    except Unconfirmed as error:
+        return _refusing(Refusal.of(error, HTTPStatus.SERVICE_UNAVAILABLE))
+    return Answer()
+
+
+def _refusing(no: Refusal) -> Answer:
+    refused = Refused(status=no.status, message=no.message, retry_seconds=no.retry_seconds)
+    return Answer(refused=refused)

@@ -11,11 +11,13 @@ from http import HTTPStatus
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
 from fedloom_core.link.circle import LARGEST_LETTER, Refusal, handshake
+from fedloom_core.link.decoding import decode
 from fedloom_core.link.sealing import Seal
 from fedloom_protos.v1.letters_pb2 import Answer, Greeting, Introductions, Letter, Question
 
 _KEY_SECONDS = 3600  # after which a circle is replaced
 _UNAVAILABLE = HTTPStatus.SERVICE_UNAVAILABLE
+_REFUSALS = {status.value: status for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST}
 
 
 class _Forgotten(Refusal):
@@ -41,6 +43,7 @@ class Asker:
     ) -> None:
         self._credentials, self._post, self._check_line = credentials, post, check_line
         self._circles: dict[tuple[str, ...], asyncio.Task[_Circle]] = {}
+        self._pins: Mapping[str, str] = {}
         self._awaited: dict[tuple[str, int], asyncio.Queue[Letter]] = {}
 
     async def ask(
@@ -60,6 +63,9 @@ class Asker:
     async def _ask(
         self, asked: tuple[str, ...], question: Question, deadline: float
     ) -> dict[str, bytes]:
+        if (pins := self._credentials.pins()) is not self._pins:
+            self._pins = pins  # every key is checked again
+            self._circles.clear()
         opening = self._circles.get(asked)
         if not opening or _is_spent(opening):
             opening = self._circles[asked] = asyncio.create_task(self._open(asked, deadline))
@@ -109,7 +115,7 @@ class Asker:
             async with asyncio.timeout_at(deadline):
                 while len(replies) < len(letters):
                     if (reply := await arriving.get()).peer in letters:
-                        replies[reply.peer] = _delivered(reply)
+                        replies[reply.peer] = _delivered(reply, self._credentials.name)
         except TimeoutError:
             self._check_line()
             raise Refusal(
@@ -129,14 +135,15 @@ def _is_spent(opening: asyncio.Task[_Circle]) -> bool:
     return bool(opening.exception()) or time.monotonic() - opening.result().opened > _KEY_SECONDS
 
 
-def _delivered(reply: Letter) -> Letter:
+def _delivered(reply: Letter, asker: str) -> Letter:
     if reply.HasField("away"):
         message = "its node is not connected; have its owner start it, then ask again"
         raise Refusal(_UNAVAILABLE, message, party=reply.peer)
     if reply.HasField("forgotten"):
         message = (
-            "its node does not accept this one's keys; ask again, and if it goes on, check that "
-            "both folders come from the same `fedloom init`"
+            "its node does not accept this one's keys; ask again, and if it goes on, have its "
+            f"operator run `fedloom trust {asker}=FINGERPRINT --as DIR`, "
+            "with the fingerprint that `fedloom members` shows here"
         )
         raise _Forgotten(_UNAVAILABLE, message, party=reply.peer)
     return reply
@@ -144,11 +151,12 @@ def _delivered(reply: Letter) -> Letter:
 
 def _body(seal: Seal, reply: Letter) -> bytes:
     try:
-        answer = Answer.FromString(seal.open_at(reply.number, reply.answer, reply.peer))
+        answer = decode(Answer, seal.open_at(reply.number, reply.answer, reply.peer), reply.peer)
     except FedloomError as error:
         raise Refusal.of(error, _UNAVAILABLE) from None
     if answer.HasField("refused"):
         refused = answer.refused
-        status, wait = HTTPStatus(refused.status), refused.retry_seconds
+        status = _REFUSALS.get(refused.status, HTTPStatus.BAD_GATEWAY)
+        wait = refused.retry_seconds
         raise Refusal(status, refused.message, party=reply.peer, retry_seconds=wait)
     return answer.body

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fedloom_core.link.decoding import Malformed
 from fedloom_protos.v1.bodies_pb2 import BigIntegers, Tensor
 
 Number = TypeVar("Number", bound=np.number[Any])
@@ -20,8 +21,11 @@ def from_tensor(tensor: Tensor, expected: type[Number]) -> NDArray[Number]:
     """The receiver names the type, so a sender cannot choose how its bytes are read."""
     dtype = np.dtype(expected)
     if tensor.dtype != dtype.name:
-        raise TypeError(f"expected a tensor of {dtype.name}")
-    return np.frombuffer(tensor.data, dtype.newbyteorder("<")).reshape(tuple(tensor.shape))
+        raise Malformed(f"an array, in place of one of {dtype.name},")
+    try:
+        return np.frombuffer(tensor.data, dtype.newbyteorder("<")).reshape(tuple(tensor.shape))
+    except ValueError:
+        raise Malformed("an array") from None
 
 
 def to_big_integers(numbers: Sequence[int], width: int) -> BigIntegers:
@@ -29,6 +33,10 @@ def to_big_integers(numbers: Sequence[int], width: int) -> BigIntegers:
 
 
 def split(data: bytes, width: int) -> list[bytes]:
+    if not data:
+        return []
+    if not width or len(data) % width:
+        raise Malformed("a list of numbers")
     return [data[start : start + width] for start in range(0, len(data), width)]
 
 

@@ -108,6 +108,8 @@ class Hub:
         while True:
             envelope = await self._transport.get()
             name, life = envelope.header.sender, envelope.header.life
+            if name not in self.parties:
+                continue
             if name not in self._visits or self._visits[name][0].life != life:
                 self._begin_visit(name, life)
             self._visits[name][1].arrivals.put_nowait(envelope)

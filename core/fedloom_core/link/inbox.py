@@ -6,7 +6,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from fedloom_core.errors import FedloomError
+from fedloom_core.link.decoding import Malformed
 from fedloom_core.link.spool import Kept, Spool
+
+_MOST_CHUNKS = 2048  # in one body: protobuf encodes up to 2 GiB
+_MOST_UNREAD = 100_000  # chunks: their contents can wait on disk, but their addresses cannot
 
 
 class Address(NamedTuple):
@@ -25,13 +29,18 @@ class Inbox:
         self._spool = spool
         self._arriving: dict[str, list[Kept]] = defaultdict(list)
         self._whole: dict[Address, deque[list[Kept]]] = {}
+        self._unread = 0
         self._finished: set[str] = set()
         self._adjourned: set[str] = set()
         self._failure: Exception | None = None
         self._changed = asyncio.Event()
 
     def add(self, address: Address, chunk: bytes, last: bool) -> None:
-        self._arriving[address.sender].append(self._spool.keep(chunk))
+        arriving = self._arriving[address.sender]
+        if len(arriving) >= _MOST_CHUNKS or self._unread >= _MOST_UNREAD:
+            raise Malformed("a run of messages", address.sender)
+        arriving.append(self._spool.keep(chunk))
+        self._unread += 1
         if last:
             body = self._arriving.pop(address.sender)
             if self.is_adjourned(address.scope):
@@ -79,4 +88,5 @@ class Inbox:
         return self._read(body)
 
     def _read(self, body: list[Kept]) -> bytes:
+        self._unread -= len(body)
         return b"".join([self._spool.take(kept) for kept in body])

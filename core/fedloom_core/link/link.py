@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from fedloom_core.crypto.seeds import derive
+from fedloom_core.link.decoding import decode
 from fedloom_core.link.sealing import Post
 from fedloom_core.link.session import Session
 from fedloom_core.link.steps import Body, Role, Step
@@ -52,7 +53,8 @@ class Link:
         senders = [name for name in self.peers(step.sender) if sender in (None, name)]
         if self.role not in step.receiver or len(senders) != 1:
             raise TypeError(f"`{step.name}` is not for {self.name} to get from one of {senders}")
-        return step.body.FromString(await self._session.receive(senders[0], self.path, step.name))
+        encoded = await self._session.receive(senders[0], self.path, step.name)
+        return decode(step.body, encoded, senders[0])
 
     async def gather(self, step: Step[Body]) -> dict[str, Body]:
         """From all that send this step."""

@@ -5,7 +5,8 @@
     each chunk     AES-256-GCM, with a counting nonce and the header as associated data
 
 `attempt` is a hash of the job's id, text and submitter and the attempt's number, so members who
-were shown different jobs cannot agree on a key.
+were shown different jobs cannot agree on a key. A signature counts only if its key is pinned,
+so the authority cannot put in a key of its own either.
 """
 
 import hashlib
@@ -22,6 +23,7 @@ from fedloom_core.crypto import boxes
 from fedloom_core.crypto.seeds import derive
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.link.decoding import Malformed
 from fedloom_protos.v1.bodies_pb2 import Hello
 from fedloom_protos.v1.jobs_pb2 import JobStatus
 from fedloom_protos.v1.relay_pb2 import Envelope, Header
@@ -90,9 +92,12 @@ class Handshake:
         if not self._credentials.is_signed_by(peer, hello.certificate, statement, hello.signature):
             raise FedloomError(
                 f"the key offered in {peer}'s name is not signed by {peer} for this job; "
-                "check that both folders come from the same `fedloom init`"
+                "have both run `fedloom doctor DIR`"
             )
-        secret = self._key.exchange(X25519PublicKey.from_public_bytes(hello.exchange_key))
+        try:
+            secret = self._key.exchange(X25519PublicKey.from_public_bytes(hello.exchange_key))
+        except ValueError:  # a wrong length, or a point of small order
+            raise Malformed("a key", peer) from None
         return Seal(secret, self._attempt, self._credentials.name, peer)
 
     def _statement(self, name: str, exchange_key: bytes) -> bytes:

@@ -1,11 +1,13 @@
 """One member's sealed channels to the others in an attempt."""
 
 import asyncio
+import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
+from fedloom_core.link.decoding import Malformed, decode
 from fedloom_core.link.inbox import Address, Adjourned, Inbox
 from fedloom_core.link.sealing import Handshake, Seal
 from fedloom_core.link.spool import Spool
@@ -16,6 +18,8 @@ from fedloom_protos.v1.jobs_pb2 import JobStatus
 from fedloom_protos.v1.relay_pb2 import Envelope, Header
 
 CHUNK_BYTES = 1 << 20  # gRPC refuses messages over 4 MiB
+_LARGEST_SEALED = CHUNK_BYTES + 16  # with its tag
+_LONGEST_PATH = 512
 _HELLO, _ADJOURN, _GOODBYE = "<hello>", "<adjourn>", "<goodbye>"
 
 
@@ -34,6 +38,7 @@ class Session:
         self.bytes_by_stage: Counter[str] = Counter()
         self.cards: dict[str, Hello] = {}  # the peers' signed keys
         self._transport, self._job, self.life = transport, job, life
+        self._here = (job.id, job.attempt, self.name)
         self._handshake = Handshake(credentials, job)
         self._inbox = Inbox(spool)
         self._seals: dict[str, Seal] = {}
@@ -106,13 +111,23 @@ class Session:
                 self._sort(await self._transport.get())
         except Exception as failure:  # it is raised again in whoever waits
             self._inbox.fail(failure)
+        with contextlib.suppress(Exception):
+            while True:  # or what still comes would pile up in the transport
+                await self._transport.get()
 
     def _sort(self, envelope: Envelope) -> None:
         header, sender = envelope.header, envelope.header.sender
-        if sender not in self.peers:
-            raise FedloomError("the relay passed on a message from outside this job")
+        if sender not in self.peers:  # such as another party, where all speak only to the hub
+            return
+        if (header.job, header.attempt, header.receiver) != self._here:
+            raise FedloomError(
+                f"a message from {sender} was meant for another job or member; "
+                "have the coordinator's operator look into it"
+            )
+        if len(envelope.chunk) > _LARGEST_SEALED or len(header.scope + header.step) > _LONGEST_PATH:
+            raise Malformed("a message", sender)
         if sender not in self._seals:
-            self.cards[sender] = Hello.FromString(envelope.chunk)
+            self.cards[sender] = decode(Hello, envelope.chunk, sender)
             self._seals[sender] = self._handshake.accept(sender, self.cards[sender])
             self._inbox.add(Address(sender, "", _HELLO), b"", last=True)
             return
@@ -120,6 +135,6 @@ class Session:
         if header.step == _GOODBYE:
             self._inbox.finish(sender)
         elif header.step == _ADJOURN:
-            self._inbox.adjourn(chunk.decode())
+            self._inbox.adjourn(chunk[:_LONGEST_PATH].decode(errors="replace"))
         else:
             self._inbox.add(Address(sender, header.scope, header.step), chunk, header.last)

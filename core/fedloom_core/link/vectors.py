@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fedloom_core.link.bodies import Number, from_tensor, to_tensor
+from fedloom_core.link.decoding import Malformed
 from fedloom_core.link.link import Link
 from fedloom_core.link.session import CHUNK_BYTES
 from fedloom_core.link.steps import Step
@@ -27,7 +28,10 @@ async def recv_pieces(
     link: Link, step: Step[Tensor], size: int, kind: type[Number]
 ) -> AsyncIterator[tuple[slice, NDArray[Number]]]:
     for piece in pieces(size, np.dtype(kind).itemsize):
-        yield piece, from_tensor(await link.recv(step), kind)
+        values = from_tensor(await link.recv(step), kind)
+        if values.shape != (piece.stop - piece.start,):  # numpy would spread one number over it
+            raise Malformed(f"a piece of `{step.name}`")
+        yield piece, values
 
 
 async def recv_vector(

@@ -2,11 +2,12 @@
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self
 
 import tomli_w
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from fedloom_core.spec.job import PartyName
 from fedloom_core.spec.names import distinct_parties
@@ -14,7 +15,7 @@ from fedloom_core.spec.settings import Settings, read_toml
 from fedloom_core.store.files import check_format, write_private
 
 FORMAT = 1
-_FILE = "federation.toml"
+FEDERATION_FILE = "federation.toml"
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -36,32 +37,38 @@ class Federation(Settings):
     format: int = FORMAT
     address: str
     parties: Annotated[list[PartyName], AfterValidator(distinct_parties)]
-    coordinator_run_by: str | None = None
+    coordinator_run_by: PartyName | None = None
     # A member that is not heard from for this long fails its jobs.
     silence_seconds: float = Field(45.0, ge=1, le=86400)
+    _folder: Path | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         split_address(self.address)
-        if len(self.parties) < 2:
-            raise ValueError("a federation has two or more parties; give --party for each")
-        if self.coordinator_run_by not in (None, *self.parties):
-            raise ValueError(
-                f"the coordinator is run by `{self.coordinator_run_by}`, which is not a party; "
-                "name one, or leave this out for an independent coordinator"
-            )
         return self
 
     @property
     def heartbeat_seconds(self) -> float:
         return min(2.0, self.silence_seconds / 5)
 
+    @property
+    def folder(self) -> Path | None:
+        """Where it was loaded from: `trust` and `remove` change the file under a running daemon."""
+        return self._folder
+
+    def with_parties(self, parties: Iterable[str]) -> "Federation":
+        return self.parse(self.model_dump() | {"parties": list(dict.fromkeys(parties))}, "")
+
     @classmethod
     def load(cls, folder: Path) -> "Federation":
-        settings = read_toml(folder / _FILE)
+        settings = read_toml(folder / FEDERATION_FILE)
         if isinstance(settings.get("format"), int):
-            check_format(settings["format"], FORMAT, str(folder / _FILE))
-        return cls.parse(settings, str(folder / _FILE))
+            check_format(settings["format"], FORMAT, str(folder / FEDERATION_FILE))
+        federation = cls.parse(settings, str(folder / FEDERATION_FILE))
+        federation._folder = folder.resolve()
+        return federation
 
     def save(self, folder: Path) -> None:
-        write_private(folder / _FILE, tomli_w.dumps(self.model_dump(exclude_none=True)).encode())
+        write_private(
+            folder / FEDERATION_FILE, tomli_w.dumps(self.model_dump(exclude_none=True)).encode()
+        )

@@ -1,6 +1,8 @@
 """gRPC with mutual TLS. There is no other way to reach a coordinator."""
 
+import functools
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -11,10 +13,13 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials, certificate_pem, key_pem
 from fedloom_core.spec.federation import is_loopback, split_address
 from fedloom_core.spec.names import COORDINATOR
+from fedloom_core.transport.doorkeeper import Context as Context
+from fedloom_core.transport.doorkeeper import Doorkeeper
+from fedloom_protos.v1.door_pb2 import Knocking, Nameplate
+from fedloom_protos.v1.door_pb2_grpc import DoorServicer, add_DoorServicer_to_server
 
-WIRE_VERSION = 1
+WIRE_VERSION = 2
 _LONGEST_REFUSAL = 600
-Context = grpc.aio.ServicerContext[Any, Any]
 
 _TUNING = [
     # Pings keep proxies from dropping an idle connection, and find one that stopped forwarding.
@@ -56,9 +61,11 @@ def listen(address: str, credentials: Credentials) -> grpc.aio.Server:
     options = [
         *_TUNING,
         ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+        ("grpc.max_concurrent_streams", 100),  # on one connection; each may hold a whole message
         ("grpc.so_reuseport", 0),  # or two daemons would share a port in silence
     ]
-    server = grpc.aio.server(options=options)
+    server = grpc.aio.server(options=options, interceptors=[Doorkeeper(credentials)])
+    add_DoorServicer_to_server(_Door(), server)
     try:
         host, port = split_address(address)
         # gRPC gives no reason for a failure, and accepts binding only some of a name's addresses.
@@ -72,6 +79,18 @@ def listen(address: str, credentials: Credentials) -> grpc.aio.Server:
             party=COORDINATOR,
         ) from error
     return server
+
+
+class _Door(DoorServicer):
+    async def Knock(self, request: Knocking, context: Context) -> Nameplate:
+        return Nameplate(wire_version=WIRE_VERSION, release=release(), time=time.time())
+
+
+@functools.cache
+def release() -> str:
+    from importlib.metadata import version
+
+    return version("fedloom")
 
 
 def caller(context: Context) -> str:

@@ -129,7 +129,8 @@ class RelayedTransport:
                 connected_at = time.monotonic()
             await asyncio.sleep(_RETRY_SECONDS)
         raise Interruption(
-            f"the coordinator could not be reached for {self._patience:g} s; check it and the network"
+            f"the coordinator could not be reached for {self._patience:g} s; "
+            "check it and the network"
         )
 
     async def _frames(self, outgoing: asyncio.Queue[bytes]) -> AsyncIterator[bytes]:

@@ -1,6 +1,7 @@
 """Questions between nodes, past a coordinator that reads, repeats, changes and loses them."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -20,15 +21,16 @@ class Carrier:
         self.authority, self.seen, self.enquiries = Authority(), [], []
         self.meddle = lambda letter: letter
         self.nodes = {"bank": Asker(self.authority.issue("bank"), self.post_from("bank"))}
+        self.pins = self.authority.issue("bank").pins
         for name in HOSTS:
             self.start(name)
 
-    def start(self, name, issued_to=None):
+    def start(self, name, issued_to=None, **changes):
         async def respond(enquiry):
             self.enquiries.append((name, enquiry))
             return b"the score"
 
-        credentials = self.authority.issue(issued_to or name)
+        credentials = replace(self.authority.issue(issued_to or name), **changes)
         self.nodes[name] = Answerer(credentials, self.post_from(name), respond)
 
     def post_from(self, sender):
@@ -101,6 +103,36 @@ def test_the_coordinator_cannot_stand_in_for_a_host():
     with pytest.raises(Refusal, match="not signed by telco"):
         asyncio.run(carrier.ask())
     assert not any(letter.question for _, letter in carrier.seen)
+
+
+@pytest.mark.parametrize(
+    ("forged", "message"),
+    [
+        ("telco", "telco's key is not the one that bank has pinned"),
+        ("bank", "does not accept this one's keys.*`fedloom trust bank=FINGERPRINT"),
+    ],
+)
+def test_the_authority_cannot_stand_in_for_a_member(forged, message):
+    carrier = Carrier()
+    own = replace(Authority(carrier.authority.key).issue(forged), pins=carrier.pins)
+    post = carrier.post_from(forged)
+    carrier.nodes[forged] = Asker(own, post) if forged == "bank" else Answerer(own, post, None)
+    with pytest.raises(Refusal, match=message):
+        asyncio.run(carrier.ask())
+    assert not carrier.enquiries
+
+
+def test_a_host_that_stops_trusting_another_leaves_their_open_circle():
+    async def play():
+        await carrier.ask()
+        held[0] = {"bank": held[0]["bank"]}
+        await carrier.ask()
+
+    carrier = Carrier()
+    held = [carrier.pins()]
+    carrier.start("shop", pins=lambda: held[0])
+    with pytest.raises(Refusal, match="shop: telco's key is not pinned by shop"):
+        asyncio.run(play())
 
 
 def test_an_id_that_one_host_lacks_hides_the_others_part():

@@ -92,3 +92,14 @@ def test_no_one_can_put_its_own_key_in_a_partys_place():
     for hello in (swapped, relay.hello(), Handshake(Authority().issue("shop"), JOB).hello()):
         with pytest.raises(FedloomError, match="not signed by shop"):
             bank.accept("shop", hello)
+
+
+def test_a_card_that_the_authority_made_in_a_partys_name_is_refused():
+    async def test(network):
+        bank, _ = await network.links()
+        network.authority.issue("telco")
+        forged = Authority(network.authority.key).issue("telco")
+        bank.post_with("telco", Handshake(forged, JOB).hello())
+
+    with pytest.raises(FedloomError, match="telco's key is not the one that bank has pinned"):
+        play(test, roles=PAIR)
