@@ -106,7 +106,7 @@ class Rounds:
                 await self._train_generator(number, progress)
             seconds, loss = time.perf_counter() - started, tally.train_loss / tally.share
             progress.history.append(Round(number, len(parties), seconds, loss))
-            self.roll.tell(_line(number, len(parties), tally))
+            self.roll.tell(_line(number, len(parties), tally), loss=loss)
         await saving
 
     async def hold(

@@ -171,4 +171,5 @@ async def _pass_on_news(link: Link, seat: Seat) -> None:
             if news.note:
                 seat.tell(news.note)
             else:
-                seat.progress(link.scope("train"), news.progress)
+                loss = news.loss if news.HasField("loss") else None
+                seat.progress(link.scope("train"), news.progress, loss)

@@ -106,12 +106,13 @@ class Roll:
     def dismiss(self, visit: Visit, loop: str) -> None:
         self.hub.spawn(visit.link.scope(loop).lead(steps.TURN))
 
-    def tell(self, progress: str = "", note: str = "") -> None:
+    def tell(self, progress: str = "", note: str = "", loss: float | None = None) -> None:
         if note in self.notes:
             return
         self.notes += [note] * bool(note)
         if (entry := self.entries.get(self.hub.job.submitter)) and entry in self.connected():
-            self.hub.spawn(entry.visit.link.send(steps.NEWS, News(progress=progress, note=note)))
+            news = News(progress=progress, note=note, loss=loss)
+            self.hub.spawn(entry.visit.link.send(steps.NEWS, news))
 
     def _in_order(self) -> list[Entry]:
         entries = (self.entries[name] for name in self.hub.parties if name in self.entries)

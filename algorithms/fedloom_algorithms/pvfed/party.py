@@ -73,7 +73,7 @@ async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
             await turn.send(steps.GAINED, Count(value=int(gained)))
             losses.append((learner.joint_loss, learner.alone_loss))
             beside = "loss {:.4f}, and {:.4f} alone".format(*losses[-1])
-            seat.progress(scope, f"round {len(losses)}: {beside}")
+            seat.progress(scope, f"round {len(losses)}: {beside}", learner.joint_loss)
 
     with seat.stage(link, "score", "scoring its own rows"):
         finish = partial(results.finish, seat, own.rows, own.model, learner, options, losses)

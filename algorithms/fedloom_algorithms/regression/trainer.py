@@ -72,7 +72,7 @@ class Trainer:
     link: Link
     block: Block
     outputs: int
-    progress: Callable[[str], None]
+    progress: Callable[[str, float | None], None]  # with the loss, if this party learns it
 
     def __post_init__(self) -> None:
         self.weights = np.zeros((self.block.x.shape[1], self.outputs))
@@ -126,14 +126,14 @@ class Trainer:
             yield (point := span.point(np.array(move.coefficients)))
             parts = [point.loss, *span.extend(point.gradient).tolist()]
             await contribute(self.link.scope(point.name), DOT_PRODUCTS, parts, _SUM_BITS)
-            self.progress(f"pass {number}")
+            self.progress(f"pass {number}", None)
         self.weights = span.mix(np.array(move.coefficients))
 
     async def _end_epoch(self, epoch: int, loss: Fraction) -> None:
         scope = self.link.scope("epoch", epoch)
         if not self._is_guest:
             await contribute(scope, EPOCH_LOSS, [loss], _SUM_BITS)
-            return self.progress(f"epoch {epoch}")
+            return self.progress(f"epoch {epoch}", None)
         (theirs,) = await collect(scope, EPOCH_LOSS)
         self._record("epoch", float(loss + Fraction(theirs, 2**_SUM_BITS)))
         if self.losses[-1] > _DIVERGED:
@@ -142,4 +142,4 @@ class Trainer:
 
     def _record(self, unit: str, loss: float) -> None:
         self.losses.append(loss)
-        self.progress(f"{unit} {len(self.losses)}: loss {loss:.6f}")
+        self.progress(f"{unit} {len(self.losses)}: loss {loss:.6f}", loss)
