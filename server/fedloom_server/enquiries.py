@@ -14,6 +14,8 @@ from fedloom_server.admission import Admission
 from fedloom_server.attendance import Attendance
 
 if TYPE_CHECKING:
+    from starlette.routing import Route
+
     from fedloom_server.online.desk import Desk
 
 
@@ -21,7 +23,7 @@ class Enquiries:
     def __init__(
         self, admission: Admission, credentials: Credentials, attendance: Attendance
     ) -> None:
-        self._admission, self._attendance = admission, attendance
+        self._admission, self._credentials, self._attendance = admission, credentials, attendance
         self._asker = Asker(credentials, attendance.post, attendance.check_line)
         self._answerer = Answerer(credentials, attendance.post, self._respond)
 
@@ -32,8 +34,7 @@ class Enquiries:
     async def datasets(self) -> Catalogue:
         from fedloom_server.online.catalogue import offered_by
 
-        partners = [p for p in self._admission.federation.parties if p != self._admission.name]
-        return await offered_by(partners, self._asker)
+        return await offered_by(self._admission, self._asker)
 
     @contextlib.asynccontextmanager
     async def online(self, settings: Online | None) -> AsyncIterator[None]:
@@ -48,9 +49,17 @@ class Enquiries:
 
         scoring, admission = Scoring(self._desk.shelf, self._asker), self._admission
         self._desk.start_warming(scoring.warm)
-        routes = scoring_routes(scoring)
-        async with serving(admission.name, admission.folder, settings, routes, PUBLIC):
+        pages, open_to_all = self._console(settings) if settings.console else ([], ())
+        routes, public = [*scoring_routes(scoring), *pages], (*PUBLIC, *open_to_all)
+        async with serving(admission.name, admission.folder, settings, routes, public):
             yield
+
+    def _console(self, settings: Online) -> tuple[list["Route"], tuple[str, ...]]:
+        from fedloom_server.console.node import Node
+        from fedloom_server.console.routes import PATHS, Console
+
+        node = Node(self._admission, self._credentials, self._attendance, self._asker)
+        return Console(node, settings).routes(), PATHS
 
     @cached_property
     def _desk(self) -> "Desk":
@@ -60,4 +69,5 @@ class Enquiries:
         return Desk(Shelf(self._admission, self._attendance.jobs.running))
 
     async def _respond(self, enquiry: Enquiry) -> bytes:
-        return await self._desk.respond(enquiry)
+        """An empty question asks only whether this node is there."""
+        return await self._desk.respond(enquiry) if enquiry.question.ByteSize() else b""

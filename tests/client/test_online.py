@@ -12,6 +12,7 @@ import pytest
 
 import fedloom
 from fedloom.partners import Dataset, datasets
+from fedloom_core.store import audit
 from fedloom_core.store.models import Manifest
 from support.deployment import Deployment
 from support.network import free_address
@@ -45,10 +46,10 @@ class World:
         self.host("telco")
         self.host("shop")
 
-    def guest(self, leave=LEAVE):
+    def guest(self, leave=LEAVE, **offer):
         models = {"risk": {"data": "own", "leave": leave}, "grade": {"leave": LEAVE}}
-        online = {"address": self.address, "models": models}
-        self.federation.offer("bank", online, own={"path": self.files["bank"]})
+        online = {"address": self.address, "models": models, "console": False}
+        self.federation.offer("bank", online, own={"path": self.files["bank"]} | offer)
 
     def host(self, name, terms=(), **offer):
         hosting = {"risk": {"data": "own", **dict(terms)}, "grade": {"data": "other"}}
@@ -177,6 +178,8 @@ def test_a_changed_file_and_the_ids_that_it_lacks(world, service, tmp_path):
         (lambda w: w.guest(leave=[]), "bank", '["online-scoring"] under [online.models.risk]'),
         (lambda w: w.host("shop", leave=[]), "shop", '["online-scoring"] under [data.own]'),
         (lambda w: w.host("shop", members=["bank"]), "shop", '["telco"] to `members`'),
+        (lambda w: w.host("shop", algorithms=["psi"]), "shop", '["logistic"] to `algorithms`'),
+        (lambda w: w.guest(algorithms=[]), "bank", '["logistic"] to `algorithms`'),
         (lambda w: w.federation.offer("shop"), "shop", "under [online.hosting.risk]"),
     ],
 )
@@ -184,6 +187,31 @@ def test_a_refusal_names_the_line_that_would_allow_it(world, service, change, pa
     change(world)
     reply = service.score("risk", id=ID)
     assert (reply.status, reply["party"]) == (403, party) and line in reply["error"]
+
+
+def test_each_use_of_a_dataset_is_in_its_owners_audit_log(world):
+    for name in ("bank", "telco", "shop"):
+        first = next(audit.verified(world.federation.folders[name]))
+        assert (first.event, first.by, first.datasets) == ("online", "bank", ["own"])
+        assert "risk" in first.detail
+
+
+@pytest.mark.parametrize("party", ["bank", "shop"])
+def test_a_use_that_cannot_be_logged_is_refused(world, service, party):
+    fresh = {"path": world.files[party], "leave": LEAVE}  # under a name that has no entry yet
+    terms = {"models": {"risk": {"data": "fresh", "leave": LEAVE}}}
+    terms = terms if party == "bank" else {"hosting": {"risk": {"data": "fresh"}}}
+    log = world.federation.folders[party] / audit.FILE
+    kept = log.rename(log.with_suffix(".kept"))
+    log.mkdir()
+    world.federation.offer(party, terms, fresh=fresh)
+    while "loading" in (reply := service.score("risk", id=ID)).text:
+        pass
+    log.rmdir()
+    kept.rename(log)
+    assert (reply.status, reply["party"]) == (503, party) and "check its disk" in reply["error"]
+    world.assert_scores(service)
+    assert list(audit.verified(log.parent))[-1].datasets == ["fresh"]
 
 
 def test_retired_changed_and_mismatched_parts_never_score(world, service):
@@ -279,7 +307,8 @@ def test_a_bad_request_is_told_why(service, body, status, words):
 def test_only_the_description_needs_no_token(world, service):
     for token in ("", "wrong", service.token[:-1], "é"):
         assert service.request("POST", "/v1/models/risk/score", "{}", token).status == 401
-    assert service.request("GET", "/other", token="").status == 401
+    for path in ("/other", "/console/jobs"):  # which is switched off here
+        assert service.request("GET", path, token="").status == 401
     assert service.request("GET", "/v1/models/risk/score").status == 405
     folders = world.federation.folders
     assert stat.S_IMODE((folders["bank"] / "http.token").stat().st_mode) == 0o600

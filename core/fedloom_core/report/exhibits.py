@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+Tone = Literal["plain", "busy", "waiting", "good", "bad"]
+
 
 @dataclass(frozen=True)
 class Share:
@@ -20,7 +22,23 @@ class Bar:
     longest: float
 
 
-Cell = str | int | float | Share | Bar | None
+@dataclass(frozen=True)
+class Link:
+    """To a path on the page's own server."""
+
+    text: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A state, in a word or two."""
+
+    text: str
+    tone: Tone
+
+
+Cell = str | int | float | Share | Bar | Link | Badge | None
 
 
 @dataclass(frozen=True)
@@ -63,7 +81,8 @@ class Table:
     def numeric(self) -> list[bool]:
         """For each column, whether it holds numbers."""
         columns = range(len(self.headings))
-        return [any(not isinstance(row[k], str | None) for row in self.rows) for k in columns]
+        words = str | Link | Badge | None
+        return [any(not isinstance(row[k], words) for row in self.rows) for k in columns]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fedloom_core.report.exhibits import Bar
+from fedloom_core.report.exhibits import Badge, Bar, Link
 from fedloom_core.report.plotting import plot
 from fedloom_core.report.wording import spelt
 
@@ -34,13 +34,20 @@ def environment() -> Environment:
     made.globals |= {"stylesheet": Markup(stylesheet), "policy": _policy(stylesheet)}
     made.filters |= {"plot": plot, "spelt": spelt, "with_code": _with_code}
     made.tests["bar"] = lambda cell: isinstance(cell, Bar)
+    made.tests["link"] = lambda cell: isinstance(cell, Link)
+    made.tests["badge"] = lambda cell: isinstance(cell, Badge)
     return made
+
+
+def hash_source(text: str) -> str:
+    """How a Content-Security-Policy names one inline stylesheet or script."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 def _policy(stylesheet: str) -> str:
     """The browser may apply this one stylesheet, and may run, load and send nothing."""
-    digest = base64.b64encode(hashlib.sha256(stylesheet.encode()).digest()).decode()
-    return f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    style = hash_source(stylesheet)
+    return f"default-src 'none'; style-src {style}; base-uri 'none'; form-action 'none'"
 
 
 def _with_code(text: str) -> Markup:

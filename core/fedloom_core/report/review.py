@@ -1,12 +1,10 @@
 """A party's report on a training: the algorithm's sections, then those that every job has."""
 
-import json
-from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from fedloom_core.link.steps import Role
 from fedloom_core.report.exhibits import Bullets, Exhibit, Section, Table
-from fedloom_core.report.wording import at_most
+from fedloom_core.report.wording import at_most, few_names, settings_of
 from fedloom_core.runtime.plan import Plan
 from fedloom_core.runtime.seat import Report, Seat
 from fedloom_core.spec.names import COORDINATOR
@@ -14,7 +12,6 @@ from fedloom_core.store.files import write_private
 from fedloom_core.store.models import Manifest
 
 FILE = "report.html"
-_MOST_NAMES = 8
 _MOST_NOTES = 200
 
 
@@ -25,6 +22,11 @@ def write_report(seat: Seat, plan: Plan, report: Report) -> None:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         seat.tell(f"Its {FILE} could not be written ({cause}); the other results are whole.")
+
+
+def fingerprints(manifest: Manifest) -> list[tuple[str, str]]:
+    parts = [(f"Part of {name}", digest) for name, digest in manifest.parts.items()]
+    return [(f"Training data of {manifest.party}", manifest.data), *parts]
 
 
 def _page(seat: Seat, plan: Plan, report: Report) -> str:
@@ -40,7 +42,7 @@ def _page(seat: Seat, plan: Plan, report: Report) -> str:
         party=seat.name,
         particulars={
             "Job": seat.job_id,
-            "Parties": _names(list(seat.job.parties)),
+            "Parties": few_names(list(seat.job.parties)),
             "Role": _role_name(plan.roles[seat.name]),
             "Trained": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         },
@@ -81,22 +83,12 @@ def _record(seat: Seat, report: Report) -> Section:
         "parties": {seat.name: seat.party.model_dump(mode="json", exclude_defaults=True)},
     }
     caption = "Settings that are not listed had their defaults."
-    exhibits = [Table("Settings", ["Setting", "Value"], list(_flat(settings)), caption)]
+    exhibits = [Table("Settings", ["Setting", "Value"], list(settings_of(settings)), caption)]
     if report.part:
-        manifest = Manifest.load(seat.results)
-        hashes = [(f"Training data of {seat.name}", manifest.data)]
-        hashes += [(f"Part of {name}", digest) for name, digest in manifest.parts.items()]
+        hashes = fingerprints(Manifest.load(seat.results))
         caption = "They tie this report to the stored model, whose manifest has the same."
         exhibits.append(Table("Fingerprints", ["Of", "SHA-256"], hashes, caption))
     return Section("Record", exhibits)
-
-
-def _flat(settings: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _who(role: Role, names: list[str]) -> str:
@@ -104,13 +96,8 @@ def _who(role: Role, names: list[str]) -> str:
         return "The coordinator"
     if len(names) == 1:
         return f"{names[0]} ({_role_name(role)})"
-    return f"Each {_role_name(role)} ({_names(names)})"
+    return f"Each {_role_name(role)} ({few_names(names)})"
 
 
 def _role_name(role: Role) -> str:
     return str(role.name).lower()
-
-
-def _names(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more

@@ -37,6 +37,8 @@ class Online(Settings):
     address: Annotated[str, AfterValidator(_address)] = "127.0.0.1:7480"
     certificate: Path | None = None  # with `key`, for HTTPS
     key: Path | None = None
+    console: bool = True
+    names: list[str] = Field(default_factory=list)  # other host names that reach the console
     # How long rows from a database or a loader are used before they are read again.
     refresh_seconds: float = Field(300, ge=1)
     models: dict[str, Served] = Field(default_factory=dict)
@@ -52,4 +54,9 @@ class Online(Settings):
     def serves(self) -> bool:
         """A party that only answers for others' models opens no port."""
         given = self.model_fields_set
-        return "hosting" not in given or bool(given & {"address", "models"})
+        wants_console = self.console and "console" in given
+        return "hosting" not in given or wants_console or bool(given & {"address", "models"})
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.key else 'http'}://{self.address}"

@@ -1,23 +1,29 @@
 """The names of the datasets and columns that partners offer each other."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import partial
 
 from fedloom_core.link.asking import Asker
 from fedloom_core.link.circle import Refusal
+from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.job import Party
 from fedloom_core.spec.offer import NODE_FILE, Offer
 from fedloom_core.spec.reading import id_columns
 from fedloom_protos.v1.bodies_pb2 import Signal
 from fedloom_protos.v1.letters_pb2 import Catalogue, OfferedDataset, Question
+from fedloom_server.admission import Admission
 from fedloom_server.online.consent import is_offered_to
 from fedloom_server.online.shelf import Shelf
 
 _READING_SECONDS, _ANSWER_SECONDS = 8, 10
 
 
-async def offered_by(partners: Sequence[str], asker: Asker) -> Catalogue:
+def partners_of(admission: Admission) -> list[str]:
+    """The file is read again, since members join and leave while the node runs."""
+    return [name for name in Federation.load(admission.folder).parties if name != admission.name]
+
+
+async def offered_by(admission: Admission, asker: Asker) -> Catalogue:
     """A partner that gives no answer has one entry, with a note and no name."""
 
     async def one(partner: str) -> list[OfferedDataset]:
@@ -30,7 +36,7 @@ async def offered_by(partners: Sequence[str], asker: Asker) -> Catalogue:
             dataset.party = partner
         return datasets
 
-    lists = await asyncio.gather(*map(one, partners))
+    lists = await asyncio.gather(*map(one, partners_of(admission)))
     return Catalogue(datasets=[dataset for datasets in lists for dataset in datasets])
 
 

@@ -6,10 +6,11 @@ from http import HTTPStatus
 from fedloom_algorithms.online import HostPart
 from fedloom_core.link.answering import Enquiry
 from fedloom_core.link.circle import Refusal
+from fedloom_core.runtime.consent import place
 from fedloom_core.spec.names import job_id
 from fedloom_core.spec.offer import Offer
 from fedloom_core.spec.online import Hosted
-from fedloom_server.online.consent import check_leave, forbidden, offer_for, place
+from fedloom_server.online.consent import check_leave, forbidden, offer_for
 from fedloom_server.online.quota import Quotas
 from fedloom_server.online.shelf import Model, Shelf
 
@@ -32,6 +33,7 @@ class Hosting:
             message = "it is still loading the model or its data; ask again shortly"
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message, retry_seconds=1) from None
         self._quotas.spend(model.manifest.name, enquiry.asker, len(question.ids), terms)
+        self._shelf.note_use(model, terms.data, enquiry.asker)
         part: HostPart = model.part
         return part.answer(question.body, *lookup.find(list(question.ids)), enquiry.seeds)
 
@@ -54,10 +56,10 @@ class Hosting:
     async def _terms(self, model: Model) -> tuple[Hosted, Offer]:
         (offers, online), name = await self._shelf.offers(), model.manifest.name
         if not (terms := model.entry(online.hosting)):
-            cure = f'adds data = "DATASET" {place("online.hosting", name)}'
+            cure = f'adds data = "DATASET" {place(name, "online.hosting")}'
             raise forbidden(f"it has no dataset in which to look up ids for `{name}`", cure)
         partners = [p for p in (model.part.guest, *model.part.hosts) if p != self._shelf.name]
-        offer = offer_for(offers, terms.data, partners)
+        offer = offer_for(offers, terms.data, partners, model.algorithm)
         because = "the guest gets a score for any id that it names, and learns if it is here"
-        check_leave(offer.leave, because, place("data", terms.data))
+        check_leave(offer.leave, because, place(terms.data))
         return terms, offer

@@ -8,8 +8,8 @@ from http import HTTPStatus
 from pathlib import Path
 
 from fedloom_core.link.circle import Refusal
+from fedloom_core.runtime.consent import place
 from fedloom_core.spec.online import PERIOD_SECONDS, Hosted
-from fedloom_server.online.consent import place
 
 _FILE = "quotas.sqlite"
 _TABLE = """
@@ -24,7 +24,14 @@ class Quotas:
 
     def spend(self, model: str, guest: str, ids: int, terms: Hosted, now: float = 0) -> None:
         """All of the ids, or none. Periods begin on the minute, the hour or the day, in UTC."""
-        now, period = now or time.time(), PERIOD_SECONDS[terms.per]
+        try:
+            self._spend(model, guest, ids, terms, now or time.time())
+        except (sqlite3.Error, OSError) as error:
+            message = f"it cannot keep its count in {_FILE}; have its owner check its disk"
+            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message) from error
+
+    def _spend(self, model: str, guest: str, ids: int, terms: Hosted, now: float) -> None:
+        period = PERIOD_SECONDS[terms.per]
         since = int(now // period * period)
         query = "SELECT ids FROM spent WHERE model = ? AND guest = ? AND since >= ?"
         (spent,) = self._database.execute(query, (model, guest, since)).fetchone() or (0,)
@@ -33,7 +40,7 @@ class Quotas:
                 HTTPStatus.TOO_MANY_REQUESTS,
                 f"its quota for `{model}` is {terms.quota:,} ids per {terms.per}, and "
                 f"{max(terms.quota - spent, 0):,} are left. Wait, or have its owner raise `quota` "
-                f"{place('online.hosting', model)}",
+                f"{place(model, 'online.hosting')}",
                 retry_seconds=math.ceil(since + period - now),
             )
         self._database.execute(

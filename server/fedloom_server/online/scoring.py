@@ -12,10 +12,11 @@ from fedloom_algorithms.online import GuestPart, Id, Prepared
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.asking import Asker
 from fedloom_core.link.circle import Refusal
+from fedloom_core.runtime.consent import place
 from fedloom_core.spec.offer import Offer
 from fedloom_core.spec.online import Served
 from fedloom_protos.v1.letters_pb2 import Question, ScoreQuestion
-from fedloom_server.online.consent import check_leave, offer_for, place
+from fedloom_server.online.consent import check_leave, offer_for
 from fedloom_server.online.gathering import Gathering
 from fedloom_server.online.requests import Row
 from fedloom_server.online.shelf import Model, Shelf
@@ -77,8 +78,10 @@ class Scoring:
         served = model.entry(online.models) or Served()
         if part.hosts:
             because = f"each id that is asked becomes known to {' and '.join(part.hosts)}"
-            check_leave(served.leave, because, place("online.models", model.manifest.name))
-        return (served.data, offer_for(offers, served.data, part.hosts)) if served.data else None
+            check_leave(served.leave, because, place(model.manifest.name, "online.models"))
+        if not served.data:
+            return None
+        return served.data, offer_for(offers, served.data, part.hosts, model.algorithm)
 
     async def _own(
         self, model: Model, source: tuple[str, Offer] | None, rows: Sequence[Row], fallback: bool
@@ -97,10 +100,12 @@ class Scoring:
         except FedloomError as error:
             raise Refusal.of(error, _BAD_ROWS) from None
         if sought and not source:
-            cure = f'add data = "DATASET" {place("online.models", model.manifest.name)}'
+            cure = f'add data = "DATASET" {place(model.manifest.name, "online.models")}'
             raise Refusal(_BAD_ROWS, f"a row has no `values`; give them or, for a look-up, {cure}")
         if sought and source:
-            found, known = (await self._shelf.lookup(model, *source)).find(keys)
+            lookup = await self._shelf.lookup(model, *source)
+            self._shelf.note_use(model, source[0], self.name)
+            found, known = lookup.find(keys)
             pieces.append(Prepared([k for k, has in zip(keys, known, strict=True) if has], found))
             places += [at for at, has in zip(sought, known, strict=True) if has]
         joined = np.concatenate([piece.rows for piece in pieces])

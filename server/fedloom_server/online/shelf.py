@@ -33,6 +33,10 @@ class Model:
     seal: str
     part: Any  # a GuestPart or a HostPart
 
+    @property
+    def algorithm(self) -> str:
+        return str(self.manifest.spec["algorithm"])
+
     def entry(self, entries: Mapping[str, Entry]) -> Entry | None:
         return entries.get(self.manifest.job) or entries.get(self.manifest.name)
 
@@ -79,6 +83,10 @@ class Shelf:
         part: Part = model.part
         key = model.seal, dataset
         return await self.from_data(key, offer, lambda: Lookup.of(part.read(dataset, offer)))
+
+    def note_use(self, model: Model, dataset: str, asker: str) -> None:
+        """Before any row is used. It raises if the audit log cannot be written."""
+        self._admission.audit.note_online(dataset, model.manifest.name, asker)
 
     async def from_data(
         self, key: tuple[str, str], offer: Offer, load: Callable[[], Value]

@@ -1,13 +1,12 @@
 """The OpenAPI document as a page, with a form to try it. It loads nothing from anywhere."""
 
-import base64
-import hashlib
 import json
 from collections.abc import Mapping
 from html import escape
 
 from starlette.responses import HTMLResponse
 
+from fedloom_core.report.pages import hash_source
 from fedloom_server.web.openapi import ERRORS, EXAMPLE, SCHEMAS, SCORE_PATH
 from fedloom_server.web.token import TOKEN_FILE
 
@@ -62,7 +61,7 @@ hosts learn each id that is asked. Programs can read <a href="openapi.json">open
 {"".join(tables)}{_table("Statuses", ERRORS)}
 <script>{_SCRIPT}</script></html>"""
     policy = (
-        f"default-src 'none'; style-src {_hash(_STYLE)}; script-src {_hash(_SCRIPT)}; "
+        f"default-src 'none'; style-src {hash_source(_STYLE)}; script-src {hash_source(_SCRIPT)}; "
         "connect-src 'self'; frame-ancestors 'none'"
     )
     return HTMLResponse(html, headers={"Content-Security-Policy": policy})
@@ -77,7 +76,3 @@ def _table(title: str, rows: Mapping[str, str]) -> str:
         f"<tr><th>{escape(key)}</th><td>{escape(text)}</td></tr>" for key, text in rows.items()
     )
     return f"<h2>{title}</h2><table>{''.join(cells)}</table>"
-
-
-def _hash(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
@@ -13,6 +13,7 @@ from fedloom_core.link.circle import Refusal
 from fedloom_server.online.cache import refusal_for
 from fedloom_server.online.requests import MOST_BYTES, MOST_ROWS, Batch, OneRow
 from fedloom_server.online.scoring import Scoring
+from fedloom_server.web.bodies import body_of
 from fedloom_server.web.errors import error_response
 from fedloom_server.web.openapi import DOCUMENT, SCORE_PATH
 from fedloom_server.web.page import page
@@ -23,7 +24,7 @@ PUBLIC = ("/openapi.json", "/docs")  # the same on every node, so they give noth
 def scoring_routes(scoring: Scoring) -> list[Route]:
     async def score(request: Request) -> Response:
         try:
-            asked = _parse(await _body(request))
+            asked = _parse(await body_of(request, MOST_BYTES, "send fewer rows at once"))
             rows = asked.rows if isinstance(asked, Batch) else [asked]
             model, scored = await scoring.score(request.path_params["name"], rows, asked.fallback)
         except Exception as error:
@@ -36,19 +37,6 @@ def scoring_routes(scoring: Scoring) -> list[Route]:
         Route("/openapi.json", lambda _: JSONResponse(DOCUMENT)),
         Route("/docs", lambda _: page()),
     ]
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_BYTES:
-                message = f"the request is over {MOST_BYTES >> 20} MiB; send fewer rows at once"
-                raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, message)
-    except ClientDisconnect:
-        raise Refusal(HTTPStatus.BAD_REQUEST, "the request broke off; send it again") from None
-    return bytes(body)
 
 
 def _parse(body: bytes) -> OneRow | Batch:

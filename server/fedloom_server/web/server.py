@@ -45,9 +45,10 @@ async def serving(
         return response
 
     app = Starlette(routes=routes, exception_handlers={HTTPException: no_such_route})
-    config = _config(TokenCheck(app, token_in(folder), public, party), folder, settings)
+    token = token_in(folder / TOKEN_FILE)
+    config = _config(TokenCheck(app, token, public, party), folder, settings)
     server, listener = _Server(config), _listen(settings.address)
-    url = f"{'https' if settings.key else 'http'}://{settings.address}"
+    url = settings.url
     log.info("%s serves %s/docs, with the token in %s", party, url, folder / TOKEN_FILE)
     if not (settings.key or is_loopback(settings.address)):
         log.warning("%s is not encrypted; set `certificate` and `key` under [online]", url)

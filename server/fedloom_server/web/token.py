@@ -18,8 +18,7 @@ TOKEN_FILE = "http.token"
 _SHORTEST = 20
 
 
-def token_in(folder: Path) -> bytes:
-    file = folder / TOKEN_FILE
+def token_in(file: Path) -> bytes:
     try:
         if not file.exists():
             write_private(file, f"{secrets.token_urlsafe(32)}\n".encode())
@@ -33,17 +32,22 @@ def token_in(folder: Path) -> bytes:
 
 
 class TokenCheck:
-    """It stands before every path but those that are `public`, so a new route is closed."""
+    """It stands before every path but those that are `public`, so a new route is closed.
+
+    A public path that ends in `/*` stands for all below it, which must have a check of their own.
+    """
 
     def __init__(self, app: ASGIApp, token: bytes, public: Collection[str], party: str) -> None:
         self._app, self._token, self._public = app, token, public
+        self._subtrees = tuple(path.removesuffix("*") for path in public if path.endswith("/*"))
         message = f"send the header `Authorization: Bearer TOKEN`, with the token in {TOKEN_FILE}"
         refusal = Refusal(HTTPStatus.UNAUTHORIZED, f"{message} in the node's folder")
         self._refusal = error_response(refusal, party)
         self._refusal.headers["WWW-Authenticate"] = "Bearer"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        allowed = scope["path"] in self._public or self._is_owner(scope)
+        path = scope["path"]
+        allowed = path in self._public or path.startswith(self._subtrees) or self._is_owner(scope)
         await (self._app if allowed else self._refusal)(scope, receive, send)
 
     def _is_owner(self, scope: Scope) -> bool:
