@@ -20,7 +20,8 @@ _FILE = "approval.json"
 class Approval(BaseModel):
     format: int = FORMAT
     text: str  # a digest: an answer holds only for the job that the owner was shown
-    asked: dict[str, str] = {}  # leaves, each with the reason
+    discovered: dict[str, str] = {}  # leaves that a run turned out to need, each with the reason
+    asked: list[str] = []
     granted: list[str] = []
     rejection: str = ""
 

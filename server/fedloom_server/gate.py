@@ -35,15 +35,17 @@ class Gate:
         except FedloomError as error:
             self._record("refused", detail=error.message)
             raise
-        self.ask(needed)
         given = offers.data[plan.job.parties[self._admission.name].data].leave
-        self.pending = {n: why for n, why in approval.asked.items() if n not in given} | needed
+        needed |= {name: why for name, why in approval.discovered.items() if name not in given}
+        if new := [name for name in needed if name not in approval.asked]:
+            self._record("asked", new)
+            self._keep(asked=approval.asked + new)
+        self.pending = needed
         return offers
 
-    def ask(self, leaves: dict[str, str]) -> None:
-        if new := [name for name in leaves if name not in self._approval.asked]:
-            self._record("asked", new)
-            self._keep(asked=self._approval.asked | leaves)
+    def discover(self, leaves: dict[str, str]) -> None:
+        if leaves:
+            self._keep(discovered=self._approval.discovered | leaves)
 
     def request(self) -> Request:
         return request_for(self._job, self.plan, self._admission.name, self.pending)

@@ -117,7 +117,7 @@ class Participation:
         if outcome.attempt != self.status.attempt or (said and said.HasField("failure")):
             return
         try:
-            self.gate.ask(dict(event.finished.leaves))
+            self.gate.discover(dict(event.finished.leaves))
         except FedloomError as error:
             outcome = failed(self.status, self._admission.name, error).outcome
         self.try_to_save()

@@ -10,6 +10,8 @@ from support.deployment import Deployment, command, launch, read_until, still_ru
 from support.pooled import distance_from_pooled
 from support.tables import made_up, read
 
+STRICT = {"bank": {"ask": "never"}}
+
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
@@ -111,7 +113,7 @@ def test_the_line_in_a_refusal_gives_the_leave(federation, bank, tmp_path):
     job = made_up(tmp_path, rows=600).job(protocol="two-party", batch_size=200, epochs=1)
     line = r'leave = \["mini-batches"\] under \[data.own\] in node.toml'
     with pytest.raises(fedloom.FedloomError, match=f"^bank: .*{line}"):
-        fedloom.submit(federation.job_for(job), node=federation.folders["telco"])
+        fedloom.submit(federation.job_for(job, **STRICT), node=federation.folders["telco"])
     allowed = federation.job_for(job, bank={"leave": ["mini-batches"]})
     assert fedloom.submit(allowed, node=bank).rows == 600
 
@@ -139,7 +141,7 @@ def test_an_owner_can_fix_what_its_columns_are_for(federation, bank, tmp_path):
 
 def test_equations_from_many_trainings_add_up(federation, bank, tmp_path):
     case = made_up(tmp_path, "linear", rows=200, widths=(2, 24))
-    job = federation.job_for(case.job(validation=0))
+    job = federation.job_for(case.job(validation=0), **STRICT)
 
     def train(first):
         job["parties"]["telco"]["features"] = [f"x{j}" for j in range(first, first + 8)]
@@ -158,7 +160,7 @@ def test_training_again_on_nearly_the_same_rows_would_show_a_label(federation, b
         fedloom.submit(federation.job_for(case.job(validation=0)), node=bank)
     case.tables["telco"] = case.tables["telco"][1:]
     with pytest.raises(fedloom.FedloomError, match=r'^bank: .*leave = \["similar-rows"\]'):
-        fedloom.submit(federation.job_for(case.job(validation=0)), node=bank)
+        fedloom.submit(federation.job_for(case.job(validation=0), **STRICT), node=bank)
     allowed = federation.job_for(case.job(validation=0), bank={"leave": ["similar-rows"]})
     assert fedloom.submit(allowed, node=bank).rows == 399
 

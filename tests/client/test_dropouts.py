@@ -122,9 +122,11 @@ def test_below_the_threshold_the_job_says_why(federation, tmp_path):
         "error: coordinator: it takes 3 parties, and only 2 remain; c: it is not connected"
         in errors
     )
-    assert not list(federation.root.glob("[ab]/results/*")) + list(
-        federation.root.glob("[ab]/state/*")
-    )
+    assert not list(federation.root.glob("[ab]/results/*"))
+    job = fedloom.jobs(node=federation.start("c").folders["a"])[0].id
+    resumed = fedloom.resume(job, node=federation.folders["a"], out=tmp_path / "result")
+    assert resumed.history()["parties"].to_list() == [3, 0, 3, 3, 3, 3]
+    assert not list(federation.root.glob("a/state/*"))
 
 
 def test_a_late_joiner_a_crashed_worker_and_a_restarted_coordinator(federation, tmp_path):
@@ -155,6 +157,7 @@ def test_plain_aggregation_needs_every_owners_leave(federation, tmp_path):
     job = federation.start().job_for(
         made_up(tmp_path).job(aggregation="plain"),
         **{n: {"leave": ["plain-updates"]} for n in "abc"},
+        d={"ask": "never"},
     )
     with pytest.raises(fedloom.FedloomError, match=r'^d: .*leave = \["plain-updates"\]'):
         fedloom.submit(job, node=federation.folders["a"])

@@ -41,7 +41,5 @@ def audit(entries: list["Entry"], last: int) -> None:
             entry.detail.replace("\n", " "),
         ]
         say("  ".join(filter(None, fields)))
-    say(
-        f"\nAll {len(entries):,} entries are intact; times are UTC. The last hash, to keep elsewhere:"
-    )
-    say(entries[-1].hash)
+    say(f"\nAll {len(entries):,} entries are intact. Times are UTC.")
+    say(f"The last hash, to keep elsewhere: {entries[-1].hash}")
