@@ -90,3 +90,12 @@ def test_encoding_in_blocks_changes_nothing(table_of, monkeypatch):
     monkeypatch.setattr(encoding, "_ROWS_AT_ONCE", 7)
     assert (rules.encode(table) == whole).all()
     assert rules.feature_names == ["x", "plan=(blank)", "plan=A", "plan=b"]
+
+
+def test_a_file_with_more_rows_than_its_start_suggests(tmp_path, monkeypatch):
+    for name, size in {"LARGE": 0, "BLOCK": 1000, "_HEAD": 1000}.items():
+        monkeypatch.setattr(streaming, name, size)
+    rows = (f"{k},{k}.5,{'long' * 50 * (k < 10)}\n" for k in range(3000))
+    (file := tmp_path / "rows.csv").write_text("id,x,remark\n" + "".join(rows))
+    grid = streaming.read_large(file, Clues("id", True, None), ["id"], None)
+    assert grid.numbers["x"].tolist() == [k + 0.5 for k in range(3000)]
