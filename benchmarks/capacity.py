@@ -36,7 +36,9 @@ from measuring import FEDLOOM, machine
 
 BUSY = ["bank", "telco"]
 JOB = Job.parse({"algorithm": "psi", "parties": {name: {"data": "ids"} for name in BUSY}}, "")
-ROWS, TIMED_STARTS, READINGS = 100, 5, 4
+LONGER = JOB.on(dict.fromkeys(BUSY, "more"))  # the first must not end before the last begins
+ROWS = {"ids": 100, "more": 5000}
+TIMED_STARTS, READINGS = 5, 4
 
 
 def stand_by(folders: list[Path], connected: Synchronized) -> None:
@@ -90,7 +92,8 @@ def time_starts(node: NodeClient) -> None:
 
 def run_at_once(node: NodeClient, count: int) -> None:
     started, most = time.perf_counter(), 0
-    ids = [node.submit(JOB).id for _ in range(count)]
+    with ThreadPoolExecutor(count) as threads:
+        ids = [job.id for job in threads.map(node.submit, [LONGER] * count)]
     while unended := [job for job in node.jobs() if not job.ended]:
         most = max(most, sum(job.state == RUNNING for job in unended))
         time.sleep(0.2)
@@ -102,10 +105,11 @@ def run_at_once(node: NodeClient, count: int) -> None:
 def reading(process: psutil.Process, folder: Path) -> str:
     sizes = {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
     results = sum(size for path, size in sizes.items() if folder / "results" in path.parents)
+    rest = sum(sizes.values()) - results
     return (
         f"{folder.name:<12}{process.memory_info().rss / 2**20:6.1f} MiB{process.num_fds():5} files"
         f"{process.num_threads():4} threads{len(process.children()):3} workers"
-        f"{results / 1024:7.0f} KiB of results{(sum(sizes.values()) - results) / 1024:7.0f} KiB else"
+        f"{results / 1024:7.0f} KiB of results{rest / 1024:7.0f} KiB else"
     )
 
 
@@ -125,10 +129,12 @@ def found(root: Path, nodes: int, at_once: int) -> dict[str, Path]:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     idle = [f"site{number}" for number in range(nodes - len(BUSY))]
     folders = fedloom.init(root, address=address, parties=[*BUSY, *idle])
-    (root / "ids.csv").write_text("\n".join(["id", *map(str, range(ROWS))]))
+    offers = [f"max_jobs = {max(at_once, 4)}"]
+    for dataset, rows in ROWS.items():
+        (root / f"{dataset}.csv").write_text("\n".join(["id", *map(str, range(rows))]))
+        offers.append(f'data.{dataset}.path = "../{dataset}.csv"')
     for name in BUSY:
-        offer = f'max_jobs = {max(at_once, 4)}\n[data.ids]\npath = "../ids.csv"\n'
-        (folders[name] / "node.toml").write_text(offer)
+        (folders[name] / "node.toml").write_text("\n".join(offers))
     return folders
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -22,6 +22,9 @@ from fedloom_protos.v1.bodies_pb2 import Hello, Signal
 from fedloom_protos.v1.letters_pb2 import Answer, Letter, Question, Refused
 
 _CIRCLES_PER_ASKER = 64  # the least recently used is forgotten, and opened again if it is needed
+_LONGEST_ID = 64
+_MOST_IN_HAND = 64 << 20  # bytes of one asker's questions that await their answers
+_BOOKKEEPING_BYTES = 4096  # for each of them
 _LARGEST_GREETING = 1 << 16  # it is kept for as long as its circle
 log = logging.getLogger(__name__)
 
@@ -59,9 +62,12 @@ class Answerer:
         self._circles: dict[str, dict[str, _Circle]] = defaultdict(dict)
         self._pins: Mapping[str, str] = {}
         self._complained_of: set[str] = set()
+        self._in_hand: Counter[str] = Counter()
         self._answering: set[asyncio.Task[None]] = set()
 
     def hear(self, letter: Letter) -> None:
+        if len(letter.circle) > _LONGEST_ID:  # a reply would repeat it
+            return
         try:
             if (pins := self._credentials.pins()) is not self._pins:
                 self._pins = pins  # every key is checked again
@@ -102,8 +108,19 @@ class Answerer:
         purpose = f"question {letter.number} {hashlib.sha256(content).hexdigest()}"
         seeds = {name: derive(circle.seeds[name], purpose) for name in others}
         enquiry = Enquiry(question, letter.peer, circle.asked, seeds)
+        self._begin(letter, circle, enquiry)
+
+    def _begin(self, letter: Letter, circle: _Circle, enquiry: Enquiry) -> None:
+        if self._in_hand[letter.peer] > _MOST_IN_HAND:
+            message = "it has too many unanswered questions from this node; ask more slowly"
+            no = Refusal(HTTPStatus.TOO_MANY_REQUESTS, message, retry_seconds=1)
+            self._send(letter, circle, _refusing(no))
+            return
+        weight = {letter.peer: letter.ByteSize() + _BOOKKEEPING_BYTES}
+        self._in_hand.update(weight)
         self._answering.add(task := asyncio.create_task(self._answer(letter, circle, enquiry)))
         task.add_done_callback(self._answering.discard)
+        task.add_done_callback(lambda _: self._in_hand.subtract(weight))
 
     async def _answer(self, letter: Letter, circle: _Circle, enquiry: Enquiry) -> None:
         try:

@@ -135,6 +135,27 @@ def test_a_host_that_stops_trusting_another_leaves_their_open_circle():
         asyncio.run(play())
 
 
+def test_a_host_takes_on_only_so_much_from_one_asker():
+    async def play():
+        async def respond(_):
+            await released.wait()
+            return b"the score"
+
+        released, bank = asyncio.Event(), carrier.nodes["bank"]
+        shop = carrier.authority.issue("shop")
+        carrier.nodes["shop"] = Answerer(shop, carrier.post_from("shop"), respond)
+        large = Question(score=ScoreQuestion(body=bytes(2 << 20)))
+        asking = [asyncio.create_task(bank.ask(["shop"], large, 60)) for _ in range(33)]
+        with pytest.raises(Refusal, match="shop: it has too many unanswered questions"):
+            await asking.pop()
+        released.set()
+        await asyncio.gather(*asking)
+        await bank.ask(["shop"], large, 60)
+
+    carrier = Carrier()
+    asyncio.run(play())
+
+
 def test_an_id_that_one_host_lacks_hides_the_others_part():
     seed = bytes(32)
     shop = masked([1.5, 2.0], 8, "shop", {"telco": seed}, "test")
