@@ -23,7 +23,7 @@ DATA = SHARED / "data" / "default_credit"
 PARTITION_SECONDS = 20
 NETWORKS = {
     "direct": {},
-    "delay": {"delay": 0.05},
+    "delay": {},
     "partition": {},
     "proxy": {"proxy": True},
     "mapped": {"mapped": True},
@@ -63,6 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", default=list(NETWORKS), help=", ".join(NETWORKS))
     parser.add_argument("--only", choices=["vertical", "horizontal"])
+    parser.add_argument("--delay", type=float, default=0.05, help="seconds each way, for `delay`")
     asked = parser.parse_args()
     if not can_make_namespaces():
         sys.exit("cannot make a network namespace; install iproute2, and run this as root")
@@ -70,7 +71,9 @@ def main() -> None:
     for network in asked.networks:
         with contextlib.ExitStack() as stack:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            federation = stack.enter_context(Apart(root, ["a", "b"], **NETWORKS[network])).start()
+            delay = asked.delay if network == "delay" else 0
+            federation = stack.enter_context(Apart(root, ["a", "b"], delay, **NETWORKS[network]))
+            federation.start()
             for kind, job in jobs(root).items():
                 if asked.only in (None, kind):
                     outcome = run(federation, job, network == "partition")
