@@ -18,8 +18,9 @@ def health(*, node: str | Path, alive: bool = False) -> None:
     request = HealthCheckRequest(service=ALIVE if alive else READY)
     options = [("grpc.enable_http_proxy", 0)]
     with socket_address(Path(node)) as address, grpc.insecure_channel(address, options) as channel:
+        check = HealthStub(channel).Check  # type: ignore[attr-defined]  # the type stubs lack it
         try:
-            answer = HealthStub(channel).Check(request, timeout=_ANSWER_SECONDS)
+            answer = check(request, timeout=_ANSWER_SECONDS)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
                 cause = f"the daemon in {node} gave no answer in {_ANSWER_SECONDS} s; restart it"
