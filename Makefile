@@ -28,6 +28,7 @@ benchmark: .venv/.development
 	$(BIN)/python benchmarks/paillier.py
 	$(BIN)/python benchmarks/regression.py
 	$(BIN)/python benchmarks/rounds.py
+	$(BIN)/python benchmarks/trees.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/online.py
 

@@ -23,6 +23,8 @@ PAGES = {
         ("fedavg", HORIZONTAL, {"aggregation": "masked"}),
         ("fedavg", HORIZONTAL, {"aggregation": "paillier"}),
     ],
+    "trees.md": [("trees", VERTICAL, {})],
+    "scorecards.md": [("scorecard", VERTICAL, {})],
     "pvfed.md": [("pvfed", VERTICAL, {})],
     "transfer.md": [("transfer", VERTICAL, {})],
 }

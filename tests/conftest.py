@@ -1,8 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+# Tests share the cores, where torch's and BLAS's idle threads would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

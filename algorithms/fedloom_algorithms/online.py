@@ -32,6 +32,7 @@ class Scores:
     columns: Mapping[str, "Floats"]  # as in scores.csv; NaN where there is no score
     notes: Sequence[str | None]
     own_model: Sequence[bool]  # which rows fell back on it
+    reasons: Sequence[list[str]] | None = None  # a scorecard's, for each row
 
 
 class Part(Protocol):

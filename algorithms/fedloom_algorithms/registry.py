@@ -19,6 +19,8 @@ ALGORITHMS = {
     "logistic": "regression",
     "linear": "regression",
     "poisson": "regression",
+    "trees": "trees",
+    "scorecard": "scorecard",
     "fedavg": "horizontal",
     "fedper": "horizontal",
     "per-fedavg": "horizontal",

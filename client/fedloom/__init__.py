@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from fedloom.listing import jobs as jobs
     from fedloom.log_reading import logs as logs
     from fedloom.partners import datasets as datasets
+    from fedloom.probing import health as health
     from fedloom.result import Result as Result
     from fedloom.running import resume as resume
     from fedloom.running import run as run
@@ -53,6 +54,7 @@ _EXPORTS = {
     "listing": ["cancel", "jobs"],
     "log_reading": ["logs"],
     "partners": ["datasets"],
+    "probing": ["health"],
     "result": ["Result"],
     "running": ["resume", "run", "submit"],
     "splitting": ["split"],

@@ -43,12 +43,13 @@ def _name(data: str) -> str:
 
 
 def without_paths(job: Job) -> Job:
-    """As it would be submitted: with a name for each dataset, and no URL or query."""
+    """As it would be submitted: with a name for each dataset, and no URL, query or bins."""
     parties = {
         name: party.model_copy(
             update={
                 "data": _name(party.data),
                 "query": None,
+                "bins": {},
                 "validation_data": party.validation_data
                 and f"validation {_name(party.validation_data)}",
             }
@@ -67,7 +68,7 @@ def offers_for(job: Job, plan: Plan, base: Path, guards: Guards) -> dict[str, Of
             "leave": [x.name for x in plan.leaves_from(name)],
             "ask": "never",
             "guards": guards,
-        }
+        } | ({"bins": party.bins} if party.bins else {})
         data = {}
         keys, queries = plan.job.parties[name].datasets, [party.query, None]
         for key, given, query in zip(keys, party.datasets, queries, strict=False):

@@ -30,7 +30,7 @@ def _table(columns: Columns, rows: Any) -> dict[str, Any]:
     }
 
 
-def _vertical() -> Sample:
+def _vertical(algorithm: str = "logistic", **options: float) -> Sample:
     data = load_breast_cancer()
     columns = dict(zip(data.feature_names.tolist(), data.data.T, strict=True))
     ids = np.array([f"P{row:04d}" for row in range(len(data.target))])
@@ -45,7 +45,7 @@ def _vertical() -> Sample:
     }
     return Sample(
         "a clinic has diagnoses and 4 measurements; a lab has 10 more, for most of its patients",
-        {"algorithm": "logistic", "parties": parties},
+        {"algorithm": algorithm, "parties": parties} | ({"options": options} if options else {}),
         # Each lacks some of the other's patients, and their orders differ.
         {"clinic": _table(clinic, slice(20, None)), "lab": _table(lab, slice(-21, None, -1))},
     )
@@ -112,6 +112,8 @@ def _parity(digit: NDArray[Any]) -> NDArray[Any]:
 
 SAMPLES: dict[str, Callable[[], Sample]] = {
     "vertical": _vertical,
+    "trees": lambda: _vertical("trees", trees=30, learning_rate=0.2),
+    "scorecard": lambda: _vertical("scorecard", reasons=3),
     "horizontal": _horizontal,
     "pvfed": _pvfed,
     "transfer": _transfer,

@@ -126,7 +126,8 @@ class Jobs:
 
     def catch_up(self, name: str, arrival: wire.Arrival) -> None:
         """Tell a node what began and ended while it was away, and restart what it has lost."""
-        ended = [job_id for job_id in arrival.unsettled if job_id not in self._open]
+        its_own = {job_id for job_id, job in self._open.items() if name in job.parties}
+        ended = [job_id for job_id in arrival.unsettled if job_id not in its_own]
         for job_id, job in list(self._open.items()):
             if name in job.parties:
                 job.answers.pop(name, None)

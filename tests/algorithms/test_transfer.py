@@ -98,7 +98,7 @@ def test_the_target_scores_alone_as_it_did_in_training(watched):
     held = trained.join(case.tables["bank"], on="id").filter(split="validation")
     auc = result.metrics["bank"]["validation"]["auc"]
     assert auc == pytest.approx(roc_auc_score(held["y"], held["score"]))
-    assert not (case.out / "bank").exists()
+    assert [file.name for file in (case.out / "bank").iterdir()] == ["report.html"]
 
 
 def test_arrays_through_real_processes_rival_labels_in_the_clear(tmp_path):

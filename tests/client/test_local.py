@@ -69,7 +69,7 @@ def test_nothing_is_left_running(tmp_path, ending):
     [
         ("run nothing.toml --out out", "cannot read nothing.toml"),
         ("run job.toml --out out", "bank: there is no file loans.csv"),
-        ("predict . --data bank=a --out out", "holds no readable summary.json"),
+        ("predict . --data bank=a --out out", "holds no model"),
         ("init f --address nowhere --party a --party b", "not HOST:PORT"),
         ("init f --address localhost:7400 --party a", "two or more parties"),
         ("node .", "holds no usable certificate"),

@@ -40,12 +40,6 @@ def vertical_roles(job: Job, guest: str) -> dict[str, Role]:
     return {name: GUEST if name == guest else HOST for name in job.parties}
 
 
-def refuse_neural_settings(job: Job) -> None:
-    job.refuse_party_settings("task", "model")
-    if job.model:
-        raise FedloomError(f"[model] is for neural jobs, not `{job.algorithm}`; remove it")
-
-
 def has_several_hosts(roles: Mapping[str, Role]) -> bool:
     return list(roles.values()).count(HOST) > 1
 

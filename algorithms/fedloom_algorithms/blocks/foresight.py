@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fedloom_core.arrays import Integers
+from fedloom_core.data.bins import Bins
 from fedloom_core.data.encoding import Encoding
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
@@ -29,9 +30,14 @@ def list_columns(findings: Findings, table: Table, seat: Seat) -> None:
         )
 
 
-def mark_uses(findings: Findings, encoding: Encoding, notes: Sequence[str]) -> None:
+def mark_uses(
+    findings: Findings, encoding: Encoding | Sequence[Bins], notes: Sequence[str]
+) -> None:
     """`notes` are the encoding's own, which say why a column is left out."""
-    widths = {rule.name: len(rule.feature_names) for rule in encoding.columns}
+    if isinstance(encoding, Encoding):
+        widths = {rule.name: len(rule.feature_names) for rule in encoding.columns}
+    else:
+        widths = {bins.name: 1 for bins in encoding}
     for place, column in enumerate(findings.columns):
         use, start = column.use, f"Column `{column.name}` "
         said = [note.removeprefix(start).rstrip(".") for note in notes if note.startswith(start)]

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from fedloom_algorithms.online import Id, Values
-from fedloom_core.data.encoding import Encoding
+from fedloom_core.data.bins import Bins
+from fedloom_core.data.encoding import Rule
 from fedloom_core.data.names import Names
 from fedloom_core.data.reader import table_of
 from fedloom_core.data.table import Table
@@ -30,8 +31,7 @@ class Layout:
     dates: DateOrder | None
 
     @classmethod
-    def of(cls, party: Party, *encodings: Encoding) -> "Layout":
-        rules = [rule for encoding in encodings for rule in encoding.columns]
+    def of(cls, party: Party, rules: Sequence[Rule | Bins]) -> "Layout":
         kinds = {party.exposure: "numeric"} if party.exposure else {}
         kinds |= {rule.name: rule.kind for rule in rules}
         orders = {rule.order for rule in rules if rule.kind == "date" and rule.order}

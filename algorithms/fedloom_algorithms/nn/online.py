@@ -30,7 +30,8 @@ class Network:
         self.guest, self._scorer = party, offline_scorer(folder)
         self._stored, self._schema = self._scorer.manifest, self._scorer.manifest.data
         self._running = threading.Lock()  # a network's hooks serve one pass at a time
-        self._layout = Layout.of(self._stored.party, *filter(None, [self._schema.encoding]))
+        encoding = self._schema.encoding
+        self._layout = Layout.of(self._stored.party, encoding.columns if encoding else ())
         self.needs_ids = self._scorer.ids != "optional"
         self.names = list(self._schema.columns(np.zeros((0, self._schema.outputs))))
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fedloom_algorithms.blocks.axes import leverages, principal_axes
+from fedloom_algorithms.vertical.host_rows import too_few_columns
 from fedloom_core.arrays import Floats
 from fedloom_core.data.encoding import Encoding, fit_encoding
 from fedloom_core.data.table import Table
-from fedloom_core.errors import FedloomError
 from fedloom_core.spec.offer import Guards
 
 
@@ -14,10 +14,7 @@ def check_enough(encoding: Encoding, x: Floats, outputs: int, limits: Guards) ->
     """With K classes the guest gets K − 1 scores a row. A copy of a column does not count."""
     least = limits.min_columns + max(outputs - 2, 0)
     if len(encoding.columns) < limits.min_columns or len(principal_axes(x)[0]) < least:
-        raise FedloomError(
-            f"it has fewer than {least} usable columns, and its scores would show the guest "
-            "their values; give it more columns"
-        )
+        raise too_few_columns(least)
 
 
 def fit_host_encoding(

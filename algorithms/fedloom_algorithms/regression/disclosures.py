@@ -13,7 +13,6 @@ MINI_BATCHES = Leave(
     "within its batch shows its label",
 )
 
-HELD_OUT = Disclosure(HOST, "which of the shared ids the guest holds out, such as the later ones")
 SCORING = Disclosure(
     GUEST,
     "for each scored row, the sum of the hosts' parts of its score: one mix of their columns for "
@@ -35,7 +34,6 @@ def of_training(algorithm: str, gradient: Step[Any], descends: bool) -> list[Dis
             f"{about_labels[algorithm]}, the guest's guards and its number of encoded columns",
             (steps.TERMS,),
         ),
-        Disclosure(HOST, "that the guest has a label for each matched id: others take no part"),
         Disclosure(HOST, "if the guest refuses: which guard, such as that some class is rare"),
         Disclosure(
             HOST,

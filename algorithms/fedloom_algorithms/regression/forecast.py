@@ -1,16 +1,17 @@
-"""`fedloom check` for regression: the roles' own preparation, on a match made in the clear."""
+"""`fedloom check` for regression: the roles' own preparation, and what training would take."""
 
 import math
+from typing import Any
 
-from fedloom_algorithms.blocks.foresight import list_columns, mark_uses, match, require_match
+from fedloom_algorithms.blocks.foresight import mark_uses
 from fedloom_algorithms.regression.columns import check_enough
 from fedloom_algorithms.regression.exact.veil import PADDED_ROWS
-from fedloom_algorithms.regression.guest_rows import GuestRows, Prepared
+from fedloom_algorithms.regression.guest import encoding_of, terms_for
 from fedloom_algorithms.regression.host import guarded_encoding
 from fedloom_algorithms.regression.options import Options
-from fedloom_algorithms.regression.split import Split, later_table
+from fedloom_algorithms.vertical.declaration import Training
+from fedloom_algorithms.vertical.forecast import Rehearsal
 from fedloom_core.runtime.forecast import Forecast, Seats
-from fedloom_core.runtime.offered import feature_names
 from fedloom_core.spec.offer import Guards
 from fedloom_protos.v1.regression_pb2 import Terms
 
@@ -20,55 +21,42 @@ _SLOTS = 24
 _USUAL_PASSES = {"exact": 18, "coordinated": 10, "two-party": 10}
 
 
-def foresee(seats: Seats, options: Options) -> Forecast:
-    forecast, job, ids = Forecast.for_(seats), next(iter(seats.values())).job, {}
-    guest, given, ready = job.labelled[0], None, None
-    for name, seat in seats.items():
-        with forecast.parties[name].trying():
-            list_columns(forecast.parties[name], seat.table, seat)
-            later_table(seat)
-            if name == guest:
-                given = GuestRows.read(seat, options)
-                forecast.parties[name].classes = given.own.classes
-            ids[name] = given.own.table.ids if given and name == guest else seat.table.ids
-    matched, widths = match(forecast, ids, len(job.parties)), {}
-
+def foresee(seats: Seats, training: Training[Any]) -> Forecast:
+    found, options, guest = (
+        Rehearsal.of(seats, training),
+        training.options,
+        training.job.labelled[0],
+    )
+    forecast, widths = found.forecast, {}
     usual = Guards.parse({}, "")  # where the guest's are not at hand
     terms = Terms(
         outputs=1, min_category_rows=usual.min_category_rows, max_leverage=usual.max_leverage
     )
-    if given:
-        with (findings := forecast.parties[guest]).trying():
-            require_match(matched[guest], ids[guest])
-            ready = Prepared.of(seats[guest], given, matched[guest], options)
-            findings.classes, terms = ready.response.classes, ready.terms
-            mark_uses(findings, ready.encoding, ready.notes)
-    for name in ids.keys() - {guest}:
+    if ready := found.guest:
+        with forecast.parties[guest].trying():
+            encoding, notes = encoding_of(ready, options)
+            mark_uses(forecast.parties[guest], encoding, notes)
+            terms = terms_for(ready, encoding, options)
+    for name, (names, table, split) in found.hosts.items():
         with forecast.parties[name].trying():
-            require_match(matched[name], ids[name])
-            seat, table = seats[name], seats[name].table.take(matched[name])
-            names, split = (
-                feature_names(table, seat.party, seat.offer),
-                Split.of(table.ids, options),
-            )
-            encoding, notes = guarded_encoding(seat, table, names, split, terms)
+            encoding, notes = guarded_encoding(seats[name], table, names, split, terms)
             mark_uses(forecast.parties[name], encoding, notes)
             x = encoding.encode(table.take(split.train))
-            check_enough(encoding, x, terms.outputs, seat.offer.guards)
+            check_enough(encoding, x, terms.outputs, seats[name].offer.guards)
             widths[name] = encoding.width
     if ready:
         with forecast.parties[guest].trying():
             widest = max(widths.values(), default=2)
             ready.guard.check_batches(ready.training.y, ready.split.batches, widest)
-        widths[guest] = ready.encoding.width + 1
+        widths[guest] = terms.guest_width + 1
     if widths:
-        unknown = [max(widths.values())] * (len(job.parties) - len(widths))
-        rows = len(matched[next(iter(widths))]) * (1 - options.validation)
-        _add_training(forecast, rows, [*widths.values(), *unknown], terms.outputs, options)
+        unknown = [max(widths.values())] * (len(training.roles) - len(widths))
+        every = [*widths.values(), *unknown]
+        add_training(forecast, found.training_rows, every, terms.outputs, options)
     return forecast
 
 
-def _add_training(
+def add_training(
     forecast: Forecast, rows: float, widths: list[int], outputs: int, options: Options
 ) -> None:
     passes = min(options.most_epochs, _USUAL_PASSES[options.protocol or "exact"])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fedloom_algorithms.regression.block import Block
-from fedloom_algorithms.regression.families import Family, Targets
 from fedloom_algorithms.regression.lbfgs import Lbfgs
 from fedloom_algorithms.regression.trainer import Span
+from fedloom_algorithms.vertical.families import Family, Targets
 from fedloom_core.arrays import Floats
 
 _MOST_PASSES = 500

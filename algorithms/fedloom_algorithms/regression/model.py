@@ -1,22 +1,27 @@
-"""One party's part of a trained model, as it is stored."""
+"""One party's part of a linear model. To score, hosts send the masked sum of their parts Xₚwₚ.
 
-import json
-from pathlib import Path
+A host sends a random number for an id that it lacks. The sum is then random: the guest learns that,
+but neither which host it was nor the others' parts.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
+from google.protobuf.message import Message
 from pydantic import BaseModel, ConfigDict
 
-from fedloom_algorithms.regression.response import Response
+from fedloom_algorithms.blocks.secure_sum import is_spoilt, masked, total
+from fedloom_algorithms.regression.steps import HOST_SCORES
+from fedloom_algorithms.vertical.part import StoredPart, Verdict
 from fedloom_core.arrays import Floats
-from fedloom_core.data.encoding import Encoding
+from fedloom_core.data.bins import Bins, Evidence
+from fedloom_core.data.encoding import Encoding, Rule
 from fedloom_core.data.table import Table
-from fedloom_core.errors import FedloomError
-from fedloom_core.link.link import Link
-from fedloom_core.link.steps import GUEST, HOST
-from fedloom_core.store.files import check_format, write_private
+from fedloom_core.link.steps import Step
+from fedloom_protos.v1.bodies_pb2 import BigIntegers
 
-FORMAT = 1
-FILE = "model.json"
+_SCORE_BITS = 48
 
 
 class Linear(BaseModel):
@@ -25,48 +30,46 @@ class Linear(BaseModel):
     encoding: Encoding
     weights: list[list[float]]  # a row for each encoded column, then one for the intercept
 
-    def scores(self, x: Floats) -> Floats:
-        return apply(np.array(self.weights), x)
+    def scores(self, table: Table) -> Floats:
+        return apply(np.array(self.weights), self.encoding.encode(table))
 
 
-class ModelPart(Linear):
-    format: int = FORMAT
-    job: str
-    party: str
-    guest: str
-    hosts: list[str]
+class ModelPart(Linear, StoredPart):
+    ANSWER: ClassVar[Step[Any]] = HOST_SCORES
+
     # The guest's alone.
     alone: Linear | None = None  # its own model, for the ids that a host lacks
-    response: Response | None = None
     host_gain: float = 1.0  # what the hosts' scores are multiplied by, after calibration
 
-    @classmethod
-    def of(cls, link: Link, job: str, encoding: Encoding, weights: Floats) -> "ModelPart":
-        (guest,), hosts = link.members(GUEST), link.members(HOST)
-        rows = weights.tolist()
-        return cls(
-            job=job, party=link.name, guest=guest, hosts=hosts, encoding=encoding, weights=rows
-        )
+    def inputs(self, fallback: bool = False) -> Sequence[Rule | Bins]:
+        more = self.alone.encoding.columns if fallback and self.alone else ()
+        return [r.bins if isinstance(r, Evidence) else r for r in (*self.encoding.columns, *more)]
+
+    def prepare(self, table: Table) -> Floats:
+        return self.scores(table) + (self.response.offset(table) if self.response else 0)
+
+    def answer(self, rows: Floats, known: list[bool], seeds: Mapping[str, bytes]) -> Message:
+        return masked_scores(rows, known, self.party, seeds)
+
+    def combine(self, own: Floats, answers: Mapping[str, Any]) -> Verdict:
+        return Verdict(own + self.host_gain * summed_scores(answers, own.shape[1]))
 
     def scores_alone(self, table: Table) -> Floats:
         assert self.alone and self.response
-        return self.alone.scores(self.alone.encoding.encode(table)) + self.response.offset(table)
+        return self.alone.scores(table) + self.response.offset(table)
 
-    def save(self, folder: Path) -> None:
-        write_private(folder / FILE, self.model_dump_json(indent=1).encode())
 
-    @classmethod
-    def load(cls, folder: Path) -> "ModelPart":
-        try:
-            stored = json.loads((folder / FILE).read_bytes())
-            check_format(stored["format"], FORMAT, "its part of the model")
-            return cls.model_validate(stored)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise FedloomError(
-                f"its part of the model of job {folder.name} is missing or damaged; "
-                "restore it from a backup, or train again",
-                detail=str(error).partition("\n")[0],
-            ) from error
+def masked_scores(
+    rows: Floats, known: list[bool], host: str, seeds: Mapping[str, bytes]
+) -> BigIntegers:
+    values = np.full((len(known), rows.shape[1]), None)
+    values[known] = rows
+    return masked(values.ravel().tolist(), _SCORE_BITS, host, seeds, HOST_SCORES.name)
+
+
+def summed_scores(answers: Mapping[str, BigIntegers], outputs: int) -> Floats:
+    sums = [np.nan if is_spoilt(s) else s / 2**_SCORE_BITS for s in total(answers.values())]
+    return np.array(sums).reshape(-1, outputs)
 
 
 def apply(weights: Floats, x: Floats) -> Floats:

@@ -1,22 +1,22 @@
 """The `[options]` of a regression job."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from fedloom_algorithms.blocks.hold_out import HoldOut
+from fedloom_algorithms.vertical.options import VerticalOptions
 from fedloom_core.spec.job import Keyword
 
 
-class Options(HoldOut):
+class Options(VerticalOptions):
     protocol: Keyword | None = None  # the plan chooses one
     l2: float = Field(1.0, ge=0, le=1e12)
-    seed: int = 0
-    key_bits: Literal[2048, 3072, 4096] = 2048
     epochs: int | None = Field(None, ge=1, le=1000)
     # Either of these asks for plain gradient descent in place of L-BFGS.
     batch_size: int | None = Field(None, ge=1)
     learning_rate: float | None = Field(None, gt=0)
+
+    @property
+    def rows_per_batch(self) -> int | None:
+        return self.batch_size
 
     @property
     def descends(self) -> bool:

@@ -6,7 +6,7 @@ from fedloom_algorithms.blocks.overview import course
 from fedloom_algorithms.regression.coefficients import Coefficients, Term, host_factor
 from fedloom_algorithms.regression.model import ModelPart
 from fedloom_algorithms.regression.options import Options
-from fedloom_algorithms.regression.response import Response
+from fedloom_algorithms.vertical.response import Response
 from fedloom_core.report.exhibits import Bar, Caveat, Cell, Exhibit, Section, Share, Table
 from fedloom_core.runtime.seat import Seat
 

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from fedloom_algorithms.regression.block import Block
-from fedloom_algorithms.regression.families import Family, Targets
 from fedloom_algorithms.regression.trainer import Point
+from fedloom_algorithms.vertical.families import Family, Targets
 from fedloom_core.runtime.checkpoints import Checkpoints
 
 

@@ -4,16 +4,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from fractions import Fraction
 from functools import partial
 
-from fedloom_algorithms.regression import families
 from fedloom_algorithms.regression.block import Block
 from fedloom_algorithms.regression.classic import coordinated, two_party
 from fedloom_algorithms.regression.exact import direct
 from fedloom_algorithms.regression.exact import protocol as exact
-from fedloom_algorithms.regression.families import Targets
 from fedloom_algorithms.regression.options import Options
-from fedloom_algorithms.regression.split import Split as Split
 from fedloom_algorithms.regression.task import Task
 from fedloom_algorithms.regression.trainer import Point, Trainer
+from fedloom_algorithms.vertical import families
+from fedloom_algorithms.vertical.families import Targets
+from fedloom_algorithms.vertical.split import Split
 from fedloom_core.arrays import Floats
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import COORDINATOR, GUEST

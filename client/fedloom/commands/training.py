@@ -25,7 +25,9 @@ app = Typer()
 
 @app.command()
 def demo(
-    kind: Annotated[str, Argument(help="vertical, horizontal, pvfed or transfer.")] = "vertical",
+    kind: Annotated[
+        str, Argument(help="vertical, trees, scorecard, horizontal, pvfed or transfer.")
+    ] = "vertical",
     out: Out = Path("fedloom-demo"),
     protocol: Annotated[str | None, Option(help="exact, coordinated or two-party.")] = None,
 ) -> None:

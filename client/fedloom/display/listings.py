@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING
 
 from fedloom.display.terminal import rows, say
-from fedloom_core.report.wording import metric_name
+from fedloom_core.report.wording import headline
 
 if TYPE_CHECKING:
     from fedloom.listing import JobInfo
@@ -32,7 +32,7 @@ def models(listed: list["Manifest"]) -> None:
             f"{model.spec['algorithm']:<8}",
             model.party,
             *named,
-            _figure(model),
+            headline(model.metrics),
             state,
         ]
         say("  ".join(filter(None, fields)))
@@ -44,7 +44,7 @@ def manifest(model: "Manifest") -> None:
         "job": f"{model.job}, {model.spec['algorithm']}, with {', '.join(model.spec['parties'])}",
         "trained": f"{model.created:%F %R} UTC, on {model.rows:,} rows",
         "retired": f"{model.retired:%F %R} UTC" if model.retired else "",
-        "validation": _figure(model),
+        "validation": headline(model.metrics),
         "options": json.dumps(model.spec.get("options", {})),
         "columns": ", ".join(f"{name} ({kind})" for name, kind in model.columns.items()),
         "data": model.data,
@@ -52,12 +52,6 @@ def manifest(model: "Manifest") -> None:
     }
     rows(["format", str(model.format)], [[name, fact] for name, fact in facts.items() if fact])
     say("")
-
-
-def _figure(model: "Manifest") -> str:
-    figures = model.metrics.get("validation", {})
-    name = next(filter(figures.__contains__, ("auc", "accuracy", "rmse")), None)
-    return f"{metric_name(name)} {figures[name]:,.4f}" if name else ""
 
 
 def datasets(offered: list["Dataset"]) -> None:

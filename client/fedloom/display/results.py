@@ -28,6 +28,9 @@ def result(done: "Result") -> None:
     elif done.metrics:
         table = _by_metric(*next(iter(done.metrics.items())), summary["algorithm"])
         show(Padding(table, (1, 0), expand=False))
+    if shares := summary.get("importance_by_party"):
+        parts = ", ".join(f"{party} {share:.0%}" for party, share in shares.items())
+        say(f"{summary['trees']} trees. Share of their gain: {parts}.")
     if (drift := summary.get("drift")) is not None:
         verdict = next(words for limit, words in _DRIFTS.items() if drift < limit)
         say(f"Drift in scores since training: PSI {drift:.3f}, {verdict}.")

@@ -47,6 +47,18 @@ class Ciphertexts:
         OPERATIONS["add"] += len(self)
         return Ciphertexts(self.key, self.key.ring.multiply(self.residues, other.residues))
 
+    def __neg__(self) -> "Ciphertexts":
+        return Ciphertexts(self.key, self.key.ring.invert(self.residues))
+
+    def __lshift__(self, bits: int) -> "Ciphertexts":
+        OPERATIONS["multiply"] += len(self)
+        return Ciphertexts(self.key, self.key.ring.power(self.residues, 1 << bits))
+
+    def sums(self, members: Integers, bounds: Integers) -> "Ciphertexts":
+        """For each g, the sum of the rows members[bounds[g] : bounds[g + 1]]."""
+        OPERATIONS["add"] += len(members)
+        return Ciphertexts(self.key, self.key.ring.products(self.residues, members, bounds))
+
     @staticmethod
     def join(parts: Sequence["Ciphertexts"]) -> "Ciphertexts":
         return Ciphertexts(parts[0].key, np.concatenate([part.residues for part in parts]))
@@ -104,6 +116,8 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         return self.read_digits(np.frombuffer(message.digits, np.uint8))
 
     def read_digits(self, digits: Octets) -> Ciphertexts:
+        if len(digits) % (2 * self.ring.digit_bytes):
+            raise FedloomError("a member sent ciphertexts that do not fit their key; run it again")
         return Ciphertexts(
             self, self.ring.from_digits(digits.reshape(-1, 2, self.ring.digit_bytes))
         )

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from fedloom_core.arrays import Floats
+from fedloom_core.data.bins import Bins, Evidence, bins_for
 from fedloom_core.data.fitting import fit_categorical, fit_date, fit_numeric
 from fedloom_core.data.rules import Categorical, Date, Numeric
 from fedloom_core.data.table import Table
@@ -20,7 +21,7 @@ MAX_WIDTH = 20_000
 # Columns are turned into rows within the cache. With a power of two they would evict each other.
 _ROWS_AT_ONCE = 15_000
 
-Rule = Annotated[Numeric | Date | Categorical, Field(discriminator="kind")]
+Rule = Annotated[Numeric | Date | Categorical | Evidence, Field(discriminator="kind")]
 
 
 class Encoding(BaseModel):
@@ -98,6 +99,15 @@ def fit_encoding(
             "starting with text columns that have many categories"
         )
     return encoding, notes
+
+
+def fit_bins(
+    table: Table, names: Sequence[str], most: int, min_category_rows: int
+) -> tuple[list[Bins], list[str]]:
+    """For the same columns that `fit_encoding` keeps, and with its notes."""
+    encoding, notes = fit_encoding(table, names, min_category_rows=min_category_rows)
+    rules = [rule for rule in encoding.columns if not isinstance(rule, Evidence)]
+    return [bins_for(rule, table, most) for rule in rules], notes
 
 
 def _fitter(

@@ -25,7 +25,7 @@ def of_metrics(metrics: Mapping[str, Mapping[str, Mapping[str, float]]]) -> pl.D
 
 
 def of_scores(file: Path) -> pl.DataFrame:
-    return _read(file, pl.col(r"^score(?s:_.*)?$"))
+    return _read(file, pl.col(r"^(?:points|score(?s:_.*)?)$"))
 
 
 def of_history(summary: Mapping[str, Any], file: Path | None) -> pl.DataFrame:

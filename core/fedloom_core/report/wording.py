@@ -6,7 +6,14 @@ from collections.abc import Iterator, Mapping
 
 from fedloom_core.report.exhibits import Bar, Cell, Share
 
-_METRICS = {"auc": "AUC", "log_loss": "Log loss", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+_METRICS = {
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "ks": "KS",
+}
 _NO_VALUE = "–"
 _MOST_NAMES = 8
 

@@ -6,6 +6,7 @@ and a job that runs out of memory does not take the daemon with it.
 
 import asyncio
 import contextlib
+import logging
 import os
 import signal
 import sys
@@ -62,8 +63,11 @@ class Worker:
         except OSError as error:
             cause = f"it could not start a worker process ({error.strerror})"
         self._kill()
-        if self._process:
-            await self._process.communicate()
+        if self._process and self._process.stdin and self._process.stdout:
+            self._process.stdin.close()
+            await self._process.stdout.read()
+            await self._process.wait()
+            await self._logging
         if not self._stopped:
             job = self._assignment.job
             failure = Failure(message=f"{cause}; check that machine", passing=True, resumable=True)
@@ -75,10 +79,12 @@ class Worker:
             *(sys.executable, "-P", "-m", module),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
             env=_TUNING | os.environ,
             start_new_session=True,  # Ctrl-C is for the daemon to handle
         )
-        assert self._process.stdin
+        assert self._process.stdin and self._process.stderr
+        self._logging = asyncio.create_task(self._log_prints(self._process.stderr))
         self._process.stdin.write(framed(self._assignment))
         if self._stopped:
             self._kill()
@@ -91,6 +97,14 @@ class Worker:
                 event = Event.FromString(await self._process.stdout.readexactly(length))
             if not event.HasField("heartbeat"):
                 self._report(event)
+
+    async def _log_prints(self, prints: asyncio.StreamReader) -> None:
+        """A library's warning, or an owner's own code, may print ids and values."""
+        extra = {"job": self._assignment.job.id, "private": True}
+        while printed := await prints.read(1 << 16):
+            logging.getLogger(__name__).warning(
+                "%s", printed.decode(errors="replace").rstrip(), extra=extra
+            )
 
     def _kill(self) -> None:
         if self._process and self._process.returncode is None:

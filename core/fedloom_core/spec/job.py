@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, field_validator
@@ -15,6 +16,8 @@ from fedloom_core.spec.settings import Settings
 PartyName = Annotated[str, AfterValidator(party_name)]
 Keyword = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 MOST_PARTIES = 1000
+# A scorecard's bins for one column: upper edges, or groups of categories.
+Override = Annotated[list[float | date] | list[list[str]], Field(min_length=1, max_length=255)]
 
 
 def _lower(word: Any) -> Any:
@@ -33,8 +36,9 @@ class Party(Reading):
     exposure: str | None = None
     features: list[str] | None = None
     exclude: list[str] = Field(default_factory=list)
-    # For neural jobs.
     validation_data: str | None = None
+    bins: dict[str, Override] = Field(default_factory=dict)  # like `query`, on one machine only
+    # For neural jobs; `task` is also for trees.
     task: Annotated[Literal["classes", "amounts"], AnyCase] | None = None
     model: dict[str, Any] = Field(default_factory=dict)
 
@@ -98,6 +102,11 @@ class Job(Settings):
                     "a job that goes through nodes cannot hold a database's URL or a `query`; "
                     "have the owner put them in node.toml, and name that dataset in `data`",
                     party=name,
+                )
+            if party.bins:
+                cure = "have the owner put them under its dataset in node.toml"
+                raise FedloomError(
+                    f"every member would see the `bins` in a job; {cure}", party=name
                 )
         return self
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fedloom_core.spec.job import AnyCase, Keyword
+from fedloom_core.spec.job import AnyCase, Keyword, Override
 from fedloom_core.spec.online import Online
 from fedloom_core.spec.reading import Reading, is_url, one_or_several
 from fedloom_core.spec.settings import Settings, read_toml
@@ -26,6 +26,9 @@ class Guards(Settings):
     max_leverage: float = Field(0.9, gt=0, le=1)
     min_columns: int = Field(2, ge=1)
     rows_per_guest_column: float = Field(2, ge=0)
+    local_trees: int = Field(3, ge=0)
+    min_leaf_rows: int = Field(20, ge=1)
+    min_bin_rows: int = Field(10, ge=1)
 
 
 class Offer(Reading):
@@ -44,6 +47,7 @@ class Offer(Reading):
     id: Annotated[str | list[str], BeforeValidator(one_or_several)] | None = None
     labels: list[str] | None = None  # these are never features
     features: list[str] | None = None
+    bins: dict[str, Override] = Field(default_factory=dict)  # for scorecards, by column
     guards: Guards = Field(default_factory=lambda: Guards.model_validate({}))
 
     @model_validator(mode="before")

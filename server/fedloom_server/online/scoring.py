@@ -66,6 +66,8 @@ class Scoring:
                     scored[at][column] = value if math.isfinite(value) else None
             for at, note, alone in zip(places, scores.notes, scores.own_model, strict=True):
                 scored[at] |= {"fallback": alone, "note": note}
+            for at, reasons in zip(places, scores.reasons or (), strict=False):
+                scored[at]["reasons"] = reasons
         return model, scored
 
     async def _source(self, model: Model) -> tuple[str, Offer] | None:

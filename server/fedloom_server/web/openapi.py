@@ -40,6 +40,8 @@ _MODEL = {
 }
 _SCORE = {
     "id": _field(["string", "integer", "array", "null"], "As it was sent."),
+    "points": _field(["number", "null"], "Only from a scorecard."),
+    "reasons": _field("array", "From a scorecard with `reasons`: the columns that cost most."),
     "score": _field(
         ["number", "null"],
         "The positive class's probability, or the amount; null if a party lacks the id. "

@@ -105,10 +105,10 @@ def test_the_full_batch_trainer_step_for_step(tmp_path, visited, protocol, width
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("protocol", ["coordinated", "two-party"])
-def test_default_credit_with_no_options(shared, tmp_path, protocol):
+def test_default_credit_with_no_options(shared, tmp_path):
+    """`coordinated` has the same arithmetic, step for step; benchmarks/ runs it at this size."""
     case = real(tmp_path, shared / "data" / "default_credit")
-    summary = case.run(in_process=False, protocol=protocol).summary
+    summary = case.run(in_process=False, protocol="two-party").summary
     _, y, train = joined(case)
     ours, pooled = case.scores()["score"].to_numpy(), pooled_predictions(case)[:, 0]
     assert summary["converged"] and len(summary["losses"]) <= 15

@@ -215,7 +215,7 @@ def test_paillier_keys(private_key, edits):
 
 @given(st.sampled_from([0, 1, 511, 512, 513, 1024]), st.sampled_from([b"\x00", b"\x5a", b"\xff"]))
 def test_ciphertexts(private_key, length, filler):
-    with contextlib.suppress(FedloomError, ValueError):
+    with contextlib.suppress(FedloomError):
         read = private_key.public_key.read(wire.Ciphertexts(digits=filler * length))
         assert 512 * len(read) == length
 

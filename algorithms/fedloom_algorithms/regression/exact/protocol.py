@@ -17,7 +17,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from fedloom_algorithms.regression import families
 from fedloom_algorithms.regression.exact.cross_products import RESIDUAL_BITS, CrossProducts
 from fedloom_algorithms.regression.exact.dealing import LOSS_BITS, Dealt, deal
 from fedloom_algorithms.regression.exact.veil import Veil, unveil
@@ -30,6 +29,7 @@ from fedloom_algorithms.regression.steps import (
     VEILED_SCORES,
 )
 from fedloom_algorithms.regression.task import Task
+from fedloom_algorithms.vertical import families
 from fedloom_core.crypto import fixed_point
 from fedloom_core.crypto.seeds import new_seed
 from fedloom_core.crypto.shares import Share

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fedloom_algorithms.regression.families import Family
+from fedloom_algorithms.vertical.families import Family
 from fedloom_core.arrays import Flags, Floats, Integers, Words
 from fedloom_core.crypto import fixed_point
 from fedloom_core.crypto.randomness import Stream

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fedloom_algorithms.blocks import splits
-from fedloom_algorithms.regression.options import Options
+from fedloom_algorithms.vertical.options import VerticalOptions
 from fedloom_core.arrays import Integers
 from fedloom_core.data.table import Table
 from fedloom_core.runtime.offered import read_offered
@@ -19,10 +19,10 @@ class Split:
     batches: list[Integers]  # positions among the training rows
 
     @classmethod
-    def of(cls, ids: list[str], options: Options) -> "Split":
+    def of(cls, ids: list[str], options: VerticalOptions) -> "Split":
         lots = splits.lots(ids, options.seed)
         train, held_out = (np.flatnonzero((lots < options.validation) == h) for h in (False, True))
-        return cls(train, held_out, splits.batches(lots[train], options.batch_size))
+        return cls(train, held_out, splits.batches(lots[train], options.rows_per_batch))
 
 
 def later_table(seat: Seat) -> Table:

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from fedloom_algorithms.blocks import metrics
-from fedloom_algorithms.regression import families
-from fedloom_algorithms.regression.families import Family, Targets
-from fedloom_algorithms.regression.labels import Sample
+from fedloom_algorithms.blocks.curves import Ranking
+from fedloom_algorithms.vertical import families
+from fedloom_algorithms.vertical.families import Family, Targets
+from fedloom_algorithms.vertical.labels import Sample
 from fedloom_core.arrays import Floats
 from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
@@ -27,6 +28,7 @@ class Response(BaseModel):
     shift: float = 0.0
     unit: float = 1.0
     exposure: str | None = None
+    points: tuple[float, float] | None = None  # a scorecard's: at z = 0, and for each unit of z
 
     @classmethod
     def fit(cls, algorithm: str, sample: Sample, exposure: str | None) -> "Response":
@@ -35,7 +37,7 @@ class Response(BaseModel):
             return cls(kind="binary" if len(classes) == 2 else "multinomial", classes=classes)
         if y.min() == y.max():
             raise FedloomError("the training rows all have the same label; lower `validation`")
-        if algorithm == "linear":
+        if algorithm != "poisson":
             return cls(kind="linear", shift=y.mean(), unit=y.std())
         # Hosts must scale their penalty by the unit, so it is only a power of two.
         unit = 2.0 ** round(np.log2(y.mean()))
@@ -77,11 +79,17 @@ class Response(BaseModel):
 
     def columns(self, z: Floats) -> dict[str, Floats]:
         names = [f"score_{c}" for c in self.classes] if self.kind == "multinomial" else ["score"]
-        return dict(zip(names, self.predict(z).T, strict=True))
+        scores = dict(zip(names, self.predict(z).T, strict=True))
+        return scores | (
+            {"points": self.points[0] + self.points[1] * z[:, 0]} if self.points else {}
+        )
 
     def measure(self, y: Floats, z: Floats) -> dict[str, float]:
         if self.classes:
-            return metrics.for_classes(y.astype(np.int64), self._probabilities(z))
+            found = metrics.for_classes(y.astype(np.int64), self._probabilities(z))
+            if self.points and "auc" in found:
+                found |= {"gini": 2 * found["auc"] - 1, "ks": Ranking.of(y, z[:, 0]).ks()[0]}
+            return found
         measure = metrics.for_counts if self.kind == "poisson" else metrics.for_amounts
         return measure(y, self.predict(z)[:, 0])
 

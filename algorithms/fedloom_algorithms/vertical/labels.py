@@ -1,6 +1,7 @@
 """The guest's label column, read as classes, amounts or counts."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from fedloom_core.data.table import Table
 from fedloom_core.errors import FedloomError
 
 MOST_CLASSES = 100
+_FEW_VALUES = 20  # a label with more different whole numbers is an amount
+Kind = Literal["classes", "amounts", "counts"]
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,11 @@ class Sample:
     classes: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, table: Table, column: str, algorithm: str) -> "Sample":
-        if algorithm == "logistic":
+    def read(cls, table: Table, column: str, kind: Kind | None) -> "Sample":
+        if (kind or _likely_kind(table, column)) == "classes":
             return _read_classes(table, column)
         y = table.numbers(column)
-        if algorithm == "poisson":
+        if kind == "counts":
             table.refuse(column, y < 0, 'has a negative count; correct it, or use "linear"')
         return cls(table, y)
 
@@ -62,6 +65,13 @@ class Sample:
         for position, code in enumerate(order):
             y[self.y == code] = position
         return Sample(self.table, y, tuple(self.classes[code] for code in order))
+
+
+def _likely_kind(table: Table, column: str) -> Kind:
+    if not table.is_numeric(column):
+        return "classes"
+    levels = np.unique((numbers := table.numbers(column))[~np.isnan(numbers)])
+    return "classes" if len(levels) <= _FEW_VALUES and not (levels % 1).any() else "amounts"
 
 
 def _read_classes(table: Table, column: str) -> Sample:

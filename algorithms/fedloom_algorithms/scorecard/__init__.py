@@ -1,0 +1,1 @@
+"""Scorecards: monotonic bins, weights of evidence, logistic regression on them, and points."""

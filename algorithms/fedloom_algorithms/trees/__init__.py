@@ -1,0 +1,1 @@
+"""Boosted trees across parties: SecureBoost (Cheng et al., 2021)."""

@@ -1,0 +1,11 @@
+"""This family's part, for the node's online service."""
+
+from pathlib import Path
+
+from fedloom_algorithms.trees.model import TreesPart
+from fedloom_algorithms.vertical.online import Guest, Host, serving
+from fedloom_core.store.models import Manifest
+
+
+def load(folder: Path, manifest: Manifest) -> Guest | Host:
+    return serving(TreesPart.load(folder), manifest)

@@ -1,0 +1,1 @@
+"""What regression, trees and scorecards share: labels, stored parts, and scoring with them."""
