@@ -15,6 +15,7 @@ from fedloom_core.spec.offer import Offer, Offers
 from fedloom_protos.v1.node_pb2 import Event, Progress
 
 if TYPE_CHECKING:
+    from fedloom_core.compute.executor import Executor
     from fedloom_core.data.table import Table
     from fedloom_core.link.link import Link
     from fedloom_core.report.exhibits import Section
@@ -91,6 +92,12 @@ class Seat:
         from fedloom_core.runtime.checkpoints import Checkpoints
 
         return Checkpoints(self.state, self.attempt)
+
+    @cached_property
+    def executor(self) -> "Executor":
+        from fedloom_core.compute.executor import Executor
+
+        return Executor()
 
     @property
     def results(self) -> Path:
