@@ -61,10 +61,10 @@ class CrossProducts:
         return cls(x, key, packing, helper, {name: _rows_of(name, kept) for name in helped})
 
     async def times(self, link: Link, share: Share) -> Floats:
-        """Xₚᵀr, with a column for each of r's."""
+        """Xₚᵀr, with a column for each of r's. A short share stands for the first rows."""
         for name, rows in self.helped.items():
             await link.send(PRODUCT, await asyncio.to_thread(_raise, rows, share), to=name)
-        own = share.dot(self.x)
+        own = share.dot(self.x[: len(share.words)])
         theirs = iter(self.key.open(await link.recv(PRODUCT, self.helper)))
         difference = np.empty((self.x.shape[1], len(own)))
         for columns in self.packing.groups(self.x.shape[1]):
@@ -105,4 +105,5 @@ def _rows_of(sender: str, kept: Kept) -> list[Ciphertexts]:
 
 
 def _raise(rows: list[Ciphertexts], share: Share) -> wire.Ciphertexts:
-    return Ciphertexts.join([group.dot_words(share.words) for group in rows]).rerandomised()
+    products = [group[: len(share.words)].dot_words(share.words) for group in rows]
+    return Ciphertexts.join(products).rerandomised()
