@@ -65,7 +65,7 @@ def accuracy(folder: Path, split: str, method: str, rate: float, alpha: float, s
 def main() -> None:
     grids = {
         "paper": (["fedavg", "per-fedavg"], [(0.001, 0.01)]),
-        "tuned": (["fedavg", "per-fedavg"], list(itertools.product([0.03, 0.1, 0.3], [0.03, 0.1]))),
+        "tuned": (["fedavg", "per-fedavg"], [(0.03, 0.03), (0.1, 0.03), (0.1, 0.1)]),
         "few rows": (["alone", "fedavg", "fedper"], [(0.03, 0), (0.1, 0), (0.3, 0)]),
     }
     for split, (methods, grid) in grids.items():

@@ -41,7 +41,7 @@ def of_training(algorithm: str, gradient: Step[Any], descends: bool) -> list[Dis
             "its own weights, which predict the labels as well as its columns can",
             (gradient,),
         ),
-        Disclosure(PARTY, "its own gradient, at each pass or batch", (gradient,)),
+        Disclosure(PARTY, "its own gradient, at each pass, sample or batch", (gradient,)),
         Disclosure(GUEST, "how many encoded columns each host has", (steps.WIDTH,)),
         *(_DESCENT if descends else _LBFGS),
         Disclosure(
@@ -54,7 +54,8 @@ _DESCENT = [Disclosure(GUEST, "the hosts' part of the loss, at each epoch", (ste
 _LBFGS = [
     Disclosure(
         GUEST,
-        "the loss at each pass, and the dot products of the hosts' gradients with each other",
+        "the loss at each pass, the dot products of the hosts' gradients with each other, and on a "
+        "long table how many hosts have a row that stands alone in its sample",
         (steps.DOT_PRODUCTS,),
     ),
     Disclosure(HOST, "the coefficients by which each step mixes past gradients", (steps.MOVE,)),

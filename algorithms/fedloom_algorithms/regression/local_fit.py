@@ -16,8 +16,8 @@ def fit(columns: Floats, family: Family, targets: Targets, l2: float) -> Floats:
     block = Block.whitened(columns, l2, family.curvature, intercept=True)
     search, span = Lbfgs(_MOST_PASSES, family.name == "linear"), Span(block, family.outputs)
     cap = 2.0 ** family.bound_bits(len(columns))
-    for coefficients in search.trials():
-        point = span.point(coefficients)
+    for trial in search.trials():
+        point = span.point(trial)
         z = point.scores
         f, a = family.evaluate(z + targets.offset, cap)
         point.answer(block.x.T @ (f + targets.t), a.sum() + np.vdot(targets.t, z))

@@ -7,13 +7,12 @@ async for point in trainer:
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import count
 
 import numpy as np
 
 from fedloom_algorithms.blocks.secure_sum import collect, contribute
 from fedloom_algorithms.regression.block import Block
-from fedloom_algorithms.regression.lbfgs import Lbfgs
+from fedloom_algorithms.regression.lbfgs import Lbfgs, Trial
 from fedloom_algorithms.regression.steps import DOT_PRODUCTS, EPOCH_LOSS, MOVE
 from fedloom_core.arrays import Floats, Integers
 from fedloom_core.errors import FedloomError
@@ -36,13 +35,21 @@ class Point:
     is_origin: bool
 
     @property
+    def size(self) -> int:
+        return len(self.block.x[self.rows] if isinstance(self.rows, slice) else self.rows)
+
+    @property
+    def share(self) -> float:
+        """Of all rows. On a sample, terms with labels are those of all rows, times this."""
+        return self.size / len(self.block.x)
+
+    @property
     def scores(self) -> Floats:
         return self.block.x[self.rows] @ self.weights
 
     def answer(self, gradient: Floats, loss: float | Fraction) -> None:
         """Both are sums over the rows, without the penalty. A share of the loss must be exact."""
-        rows = len(self.block.x if isinstance(self.rows, slice) else self.rows)
-        pull = self.block.penalty * self.weights
+        rows, pull = self.size, self.block.penalty * self.weights
         self.gradient = gradient / rows + pull
         self.loss = Fraction(loss) / rows + Fraction(np.vdot(pull, self.weights) / 2)
 
@@ -50,16 +57,20 @@ class Point:
 class Span:
     """This party's share of the gradients so far, from which L-BFGS mixes every point."""
 
-    def __init__(self, block: Block, outputs: int) -> None:
-        self._block = block
+    def __init__(self, block: Block, outputs: int, sample_rows: int = 0) -> None:
+        self._block, self._sample = block, slice(sample_rows)
         self._gradients = np.zeros((0, block.x.shape[1], outputs))
 
     def mix(self, coefficients: Floats) -> Floats:
         return np.tensordot(coefficients[: len(self._gradients)], self._gradients, 1)
 
-    def point(self, coefficients: Floats) -> Point:
-        name, is_origin = f"pass/{len(self._gradients) + 1}", not len(self._gradients)
-        return Point(name, self._block, self.mix(coefficients), slice(None), is_origin)
+    def point(self, trial: Trial) -> Point:
+        name, rows = (
+            f"pass/{len(self._gradients) + 1}",
+            self._sample if trial.on_sample else slice(None),
+        )
+        is_origin = not trial.coefficients.any()
+        return Point(name, self._block, self.mix(trial.coefficients), rows, is_origin)
 
     def extend(self, gradient: Floats) -> Floats:
         """Returns the new gradient's dot products with all, itself last."""
@@ -73,6 +84,8 @@ class Trainer:
     block: Block
     outputs: int
     progress: Callable[[str, float | None], None]  # with the loss, if this party learns it
+    sample_rows: int = 0  # the first ones
+    objects_to_sample: bool = False
 
     def __post_init__(self) -> None:
         self.weights = np.zeros((self.block.x.shape[1], self.outputs))
@@ -104,29 +117,36 @@ class Trainer:
         return self.link.role is GUEST
 
     async def _lead(self, search: Lbfgs) -> AsyncIterator[Point]:
-        span = Span(self.block, self.outputs)
-        for coefficients in search.trials():
-            await self.link.send(MOVE, Move(coefficients=coefficients.tolist()))
-            yield (point := span.point(coefficients))
-            loss, *products = await collect(self.link.scope(point.name), DOT_PRODUCTS)
+        span = Span(self.block, self.outputs, self.sample_rows)
+        for trial in search.trials():
+            move = Move(coefficients=trial.coefficients.tolist(), on_sample=trial.on_sample)
+            await self.link.send(MOVE, move)
+            yield (point := span.point(trial))
+            objections, loss, *products = await collect(self.link.scope(point.name), DOT_PRODUCTS)
+            search.has_sample = bool(self.sample_rows) and not objections
             search.observe(
                 float(point.loss + Fraction(loss, 2**_SUM_BITS)),
                 span.extend(point.gradient) + [part / 2**_SUM_BITS for part in products],
+                trial.on_sample,
             )
-            self._record("pass", search.loss)
+            if not trial.on_sample:
+                self._record("pass", search.loss)
         best = search.best[: search.passes]
         await self.link.send(MOVE, Move(coefficients=best.tolist(), final=True))
         self.weights, self.converged = span.mix(best), search.converged
 
     async def _follow(self) -> AsyncIterator[Point]:
-        span = Span(self.block, self.outputs)
-        for number in count(1):
-            if (move := await self.link.recv(MOVE)).final:
-                break
-            yield (point := span.point(np.array(move.coefficients)))
-            parts = [point.loss, *span.extend(point.gradient).tolist()]
+        span, passes = Span(self.block, self.outputs, self.sample_rows), 0
+        while not (move := await self.link.recv(MOVE)).final:
+            yield (point := span.point(Trial(np.array(move.coefficients), move.on_sample)))
+            parts: list[float | Fraction] = [
+                float(self.objects_to_sample),
+                point.loss,
+                *span.extend(point.gradient).tolist(),
+            ]
             await contribute(self.link.scope(point.name), DOT_PRODUCTS, parts, _SUM_BITS)
-            self.progress(f"pass {number}", None)
+            if not move.on_sample:
+                self.progress(f"pass {(passes := passes + 1)}", None)
         self.weights = span.mix(np.array(move.coefficients))
 
     async def _end_epoch(self, epoch: int, loss: Fraction) -> None:

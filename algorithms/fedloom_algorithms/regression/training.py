@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from fractions import Fraction
 from functools import partial
 
+from fedloom_algorithms.regression import sampling
 from fedloom_algorithms.regression.block import Block
 from fedloom_algorithms.regression.classic import coordinated, two_party
 from fedloom_algorithms.regression.exact import direct
@@ -35,11 +36,15 @@ async def train(
 ) -> Trainer:
     family, is_guest = families.family(terms.family, terms.outputs), link.role is GUEST
     with seat.stage(link, "train", "encrypting") as scope:
+        if sample_rows := sampling.sample_size(len(x), options):
+            x, targets = sampling.shuffled(x, targets, options.seed)
         if options.descends:
             block = Block.plain(x, terms.penalty, intercept=is_guest)
         else:
             block = Block.whitened(x, terms.penalty, family.curvature, intercept=is_guest)
-        trainer = Trainer(scope, block, family.outputs, partial(seat.progress, scope))
+        trainer = Trainer(scope, block, family.outputs, partial(seat.progress, scope), sample_rows)
+        if sample_rows and not is_guest:
+            trainer.objects_to_sample = sampling.has_loner(x, sample_rows, terms.max_leverage)
         if options.descends:
             rate = options.learning_rate or _LEARNING_RATE
             points = trainer.descent(split.batches, options.most_epochs, rate)
@@ -59,7 +64,7 @@ async def _unanswered(
 ) -> AsyncIterator[Point]:
     """The trainer is deterministic, so a later attempt comes to the same points."""
     async for point in points:
-        scope, based_on = link.scope(point.name), data + basis(point.weights)
+        scope, based_on = link.scope(point.name), f"{data} {point.size} {basis(point.weights)}"
         if kept := await checkpoints.recall(scope, based_on):
             point.gradient, point.loss = kept["gradient"], Fraction(str(kept["loss"]))
         else:

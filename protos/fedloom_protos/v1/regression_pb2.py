@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from fedloom_protos.v1 import bodies_pb2 as fedloom__protos_dot_v1_dot_bodies__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"fedloom_protos/v1/regression.proto\x12\nfedloom.v1\x1a\x1e\x66\x65\x64loom_protos/v1/bodies.proto\"\x7f\n\x05Terms\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\x0f\n\x07outputs\x18\x02 \x01(\r\x12\x0f\n\x07penalty\x18\x03 \x01(\x01\x12\x19\n\x11min_category_rows\x18\x04 \x01(\r\x12\x14\n\x0cmax_leverage\x18\x05 \x01(\x01\x12\x13\n\x0bguest_width\x18\x06 \x01(\r\"0\n\nEvaluation\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\x12\n\nbound_bits\x18\x02 \x01(\r\"L\n\x06Shares\x12 \n\x04mean\x18\x01 \x01(\x0b\x32\x12.fedloom.v1.Tensor\x12 \n\x04loss\x18\x02 \x01(\x0b\x32\x12.fedloom.v1.Tensor\"+\n\x04Move\x12\x14\n\x0c\x63oefficients\x18\x01 \x03(\x01\x12\r\n\x05\x66inal\x18\x02 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"fedloom_protos/v1/regression.proto\x12\nfedloom.v1\x1a\x1e\x66\x65\x64loom_protos/v1/bodies.proto\"\x7f\n\x05Terms\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\x0f\n\x07outputs\x18\x02 \x01(\r\x12\x0f\n\x07penalty\x18\x03 \x01(\x01\x12\x19\n\x11min_category_rows\x18\x04 \x01(\r\x12\x14\n\x0cmax_leverage\x18\x05 \x01(\x01\x12\x13\n\x0bguest_width\x18\x06 \x01(\r\"0\n\nEvaluation\x12\x0e\n\x06\x66\x61mily\x18\x01 \x01(\t\x12\x12\n\nbound_bits\x18\x02 \x01(\r\"L\n\x06Shares\x12 \n\x04mean\x18\x01 \x01(\x0b\x32\x12.fedloom.v1.Tensor\x12 \n\x04loss\x18\x02 \x01(\x0b\x32\x12.fedloom.v1.Tensor\">\n\x04Move\x12\x14\n\x0c\x63oefficients\x18\x01 \x03(\x01\x12\r\n\x05\x66inal\x18\x02 \x01(\x08\x12\x11\n\ton_sample\x18\x03 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,5 +39,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SHARES']._serialized_start=261
   _globals['_SHARES']._serialized_end=337
   _globals['_MOVE']._serialized_start=339
-  _globals['_MOVE']._serialized_end=382
+  _globals['_MOVE']._serialized_end=401
 # @@protoc_insertion_point(module_scope)

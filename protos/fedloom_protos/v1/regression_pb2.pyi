@@ -117,7 +117,9 @@ class Move(_message.Message):
 
     COEFFICIENTS_FIELD_NUMBER: _builtins.int
     FINAL_FIELD_NUMBER: _builtins.int
+    ON_SAMPLE_FIELD_NUMBER: _builtins.int
     final: _builtins.bool
+    on_sample: _builtins.bool
     @_builtins.property
     def coefficients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     def __init__(
@@ -125,10 +127,11 @@ class Move(_message.Message):
         *,
         coefficients: _abc.Iterable[_builtins.float] | None = ...,
         final: _builtins.bool = ...,
+        on_sample: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coefficients", b"coefficients", "final", b"final"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coefficients", b"coefficients", "final", b"final", "on_sample", b"on_sample"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

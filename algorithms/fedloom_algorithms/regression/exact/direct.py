@@ -22,13 +22,12 @@ async def party(link: Link, task: Task) -> None:
     bound_bits = _PART_BITS + 1 - RESIDUAL_BITS
     x = await CrossProducts.exchange_rows(link, task, bound_bits)
 
-    async def gradient_at(scope: Link, scores: Floats | float) -> Floats:
-        u = fixed_point.encode(scores + task.targets.t, RESIDUAL_BITS, _PART_BITS)
+    async def times(scope: Link, part: Floats) -> Floats:
+        u = fixed_point.encode(part, RESIDUAL_BITS, _PART_BITS)
         return await x.times(scope, Share.whole(u if link.role is GUEST else -u, _PART_BITS))
 
-    first = await gradient_at(link, 0)
+    x_t = await times(link, task.targets.t)
     async for point in task.points:
-        gradient = (
-            first if point.is_origin else await gradient_at(link.scope(point.name), point.scores)
-        )
-        point.answer(gradient, task.targets.constant + np.vdot(point.weights, first + gradient) / 2)
+        x_z = 0 if point.is_origin else await times(link.scope(point.name), point.scores)
+        its_x_t, constant = x_t * point.share, task.targets.constant * point.share
+        point.answer(x_z + its_x_t, constant + np.vdot(point.weights, its_x_t + x_z / 2))

@@ -10,6 +10,8 @@
 
     gradient = Xₚᵀf(z) + Xₚᵀt        loss = ΣA(z) + Σₚ wₚ·Xₚᵀt
 
+A pass on the sample has the first terms over its rows, and the second over all rows, scaled down.
+
 It assumes that the coordinator colludes with no party. `disclosures` says what each role learns.
 """
 
@@ -50,18 +52,19 @@ async def guest(link: Link, task: Task) -> None:
     x = await CrossProducts.exchange_rows(link, task, bound_bits)
     x_t = await x.times(link, _share_of_t(task, bound_bits))
     async for point in task.points:
+        its_x_t, constant = x_t * point.share, targets.constant * point.share
         if point.is_origin and family.symmetry:  # f(0) = 0, so there is nothing to ask
-            point.answer(x_t, family.evaluate(point.scores, 1)[1].sum() + targets.constant)
+            point.answer(its_x_t, family.evaluate(point.scores, 1)[1].sum() + constant)
             continue
         await link.lead(TURN, point.name)
         scope = link.scope(point.name)
-        disguise = veil.disguise(scope.path)
-        hidden = disguise.hide(veil.decoys.pad(point.scores + targets.offset))
+        disguise = veil.disguise(scope.path, point.size)
+        hidden = disguise.hide(veil.decoys.pad(point.scores + targets.offset[point.rows]))
         await scope.send(VEILED_SCORES, to_tensor(hidden))
         shares = Dealt.from_message(await scope.recv(GUEST_SHARES))
         x_f = await x.times(scope, disguise.restore(shares.mean))
         sum_a = Fraction(disguise.real_rows(shares.loss).total(), 2**LOSS_BITS)
-        point.answer(x_f + x_t, sum_a + Fraction(np.vdot(point.weights, x_t) + targets.constant))
+        point.answer(x_f + its_x_t, sum_a + Fraction(np.vdot(point.weights, its_x_t) + constant))
     await link.lead(TURN)
 
 
@@ -73,17 +76,18 @@ async def host(link: Link, task: Task) -> None:
     x_t = await x.times(link, _share_of_t(task, bound_bits))
     counts_loss = link.name == link.members(HOST)[0]  # all hosts hold the same share
     async for point in task.points:
+        its_x_t = x_t * point.share
         if point.is_origin and family.symmetry:
-            point.answer(x_t, 0)
+            point.answer(its_x_t, 0)
             continue
         scope = link.scope(point.name)
-        disguise = veil.disguise(scope.path)
+        disguise = veil.disguise(scope.path, point.size)
         hidden = disguise.hide(veil.decoys.pad(point.scores))
         await scope.send(VEILED_SCORES, to_tensor(hidden))
         shares = Dealt.from_seed((await scope.recv(HOST_SHARES)).value, hidden.shape, bound_bits)
         x_f = await x.times(scope, disguise.restore(shares.mean))
         sum_a = -Fraction(counts_loss * disguise.real_rows(shares.loss).total(), 2**LOSS_BITS)
-        point.answer(x_f + x_t, sum_a + Fraction(float(np.vdot(point.weights, x_t))))
+        point.answer(x_f + its_x_t, sum_a + Fraction(float(np.vdot(point.weights, its_x_t))))
 
 
 async def coordinator(link: Link) -> None:

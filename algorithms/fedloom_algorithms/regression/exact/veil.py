@@ -71,16 +71,16 @@ class Veil:
     def __init__(self, seed: bytes, family: Family, rows: int, parties: list[str], me: str) -> None:
         """The seed's first half lasts from attempt to attempt: new decoys would show the old."""
         lasting, self._seed = seed[: len(seed) // 2], seed[len(seed) // 2 :]
-        self._family, self._rows = family, rows
+        self._family = family
         self._me, self._next = me, parties[(parties.index(me) + 1) % len(parties)]
         self.decoys = Decoys.draw(Stream(lasting, "decoys"), rows)
 
-    def disguise(self, scope: str) -> Disguise:
+    def disguise(self, scope: str, rows: int) -> Disguise:
         stream, symmetry = Stream(self._seed, scope), self._family.symmetry
-        shape = max(self._rows, PADDED_ROWS), self._family.outputs
+        shape = max(rows, PADDED_ROWS), self._family.outputs
         own, next_ = (Stream(self._seed, f"{scope}/mask/{n}") for n in (self._me, self._next))
         return Disguise(
-            rows=self._rows,
+            rows=rows,
             places=stream.permutation(shape[0]),
             flips=stream.flags(shape[0]) & (symmetry == "sign"),
             classes=stream.permutation(*shape) if symmetry == "classes" else None,
