@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check generate peers benchmark network papers
+.PHONY: demo test check generate peers benchmark endurance papers
 
 demo: .venv/.product
 	$(BIN)/fedloom demo
@@ -24,17 +24,14 @@ generate: .venv/.development
 peers:
 	bash benchmarks/install_peers.sh
 
+# `network` makes network namespaces, so it needs root.
+BENCHMARKS ?= features sizes paillier regression trees psi scaling rounds reading online network
 benchmark: .venv/.development
-	$(BIN)/python benchmarks/paillier.py
-	$(BIN)/python benchmarks/regression.py
-	$(BIN)/python benchmarks/rounds.py
-	$(BIN)/python benchmarks/trees.py
-	$(BIN)/python benchmarks/reading.py
-	$(BIN)/python benchmarks/online.py
+	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 
-# As root: it makes network namespaces.
-network: .venv/.development
-	$(BIN)/python benchmarks/network.py
+endurance: .venv/.development
+	$(BIN)/python benchmarks/faults.py
+	$(BIN)/python benchmarks/capacity.py
 
 papers: .venv/.development
 	$(BIN)/python benchmarks/fedgen.py

@@ -75,7 +75,7 @@ def measure(command: Sequence[str | Path]) -> Measured:
             for member in [process, *process.children(recursive=True)]:
                 with contextlib.suppress(psutil.Error, OSError, ValueError, TypeError):
                     words = member.cmdline()
-                    module = words[words.index("-m") + 1]
+                    module = words[words.index("-m") + 1] if "-m" in words else "script"
                     status = Path(f"/proc/{member.pid}/status").read_text()
                     kib = int(re.search(r"VmHWM:\s*(\d+)", status)[1])
                     peaks[module] = max(peaks.get(module, 0), kib / 1024)

@@ -12,21 +12,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fedloom_algorithms.registry import plan
+from fedloom_coordinator.lifecycle import Lifecycle
 from fedloom_coordinator.membership import Membership
 from fedloom_coordinator.open_job import ARRIVAL_SECONDS, OpenJob
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime import leftovers
 from fedloom_core.runtime.attempt import failed
 from fedloom_core.runtime.plan import Circumstances
-from fedloom_core.runtime.supervisor import Worker
 from fedloom_core.spec.federation import Federation
 from fedloom_core.spec.job import Job
 from fedloom_core.spec.names import COORDINATOR, new_job_id
 from fedloom_core.store.jobs import OPEN, JobStore
 from fedloom_protos.v1 import jobs_pb2 as wire
-from fedloom_protos.v1.node_pb2 import Assignment, Event
+from fedloom_protos.v1.node_pb2 import Event
 
-_MOST_RESTARTS = 5
 _MOST_OPEN = 200  # jobs of one submitter
 _MOST_WAITING_DAYS = 7
 log = logging.getLogger(__name__)
@@ -36,9 +35,10 @@ class Jobs:
     def __init__(self, folder: Path, federation: Federation, own_address: str) -> None:
         self.membership, self.store, self.federation = Membership(), JobStore(folder), federation
         self.observers: list[Callable[[Event], None]] = []  # of `finished` and `ended`
-        self._folder, self._own_address = folder, own_address
-        self._open: dict[str, OpenJob] = {}  # in the order of their turns
-        self._stopping: set[asyncio.Task[None]] = set()
+        self._life = Lifecycle(
+            folder, own_address, self.store, self.membership, self._own_event, self._observe
+        )
+        self._folder, self._open = folder, self._life.open
         for status in self.store.unsettled():
             self._recover(status)
 
@@ -55,10 +55,10 @@ class Jobs:
             raise FedloomError(f"it has {_MOST_OPEN} jobs open already; {cure}", party=submitter)
         status.spec, status.submitted = job.plan.job.to_json(), time.time()
         status.attempt, status.state = 1, wire.WAITING
-        self._save(status, members=job.parties)
+        self._life.save(status, members=job.parties)
         log.info("%s, submitted by %s", job.plan.title, submitter, extra={"job": status.id})
         self._open[status.id] = job
-        self._announce(job)
+        self._life.announce(job)
         return status
 
     async def resume(self, name: str, job_id: str) -> wire.JobStatus:
@@ -67,7 +67,7 @@ class Jobs:
             await self._check_present(self._planned(status))
         if leftovers.can_resume(status := self._find(name, job_id)):
             status.restarts = 0
-            self._wait_again(self._planned(status), f"{name} resumed it")
+            self._life.wait_again(self._planned(status), f"{name} resumed it")
         elif status.state in (wire.FAILED, wire.CANCELLED):
             raise FedloomError(
                 f"job {job_id} cannot be resumed: that is only for one that was interrupted, "
@@ -79,13 +79,13 @@ class Jobs:
         status = self._find(name, job_id)
         if status.state in OPEN or leftovers.can_resume(status):
             failure = wire.Failure(party=name, message="cancelled the job")
-            self._end(self._open.get(job_id) or self._planned(status), wire.CANCELLED, failure)
+            self._life.end(self._open.get(job_id) or self._planned(status), wire.CANCELLED, failure)
         return status
 
     def expel(self, name: str) -> None:
         why = "it has been removed from the federation; submit the job without it"
         for job in [job for job in self._open.values() if name in job.parties]:
-            self._fail(job, name, why, resumable=False)
+            self._life.fail(job, name, why, resumable=False)
 
     def answer(self, name: str, readiness: wire.Readiness) -> None:
         job = self._attempt(readiness.job, readiness.attempt)
@@ -93,9 +93,9 @@ class Jobs:
             return
         job.answers[name] = readiness
         if job.is_running and not job.plan.open_house:
-            self._restart(job, name, "it needs its owner's approval")
+            self._life.restart(job, name, "it needs its owner's approval")
         elif job.is_running and COORDINATOR not in job.unfinished:
-            self._release(job, name)
+            self._life.release(job, name)
         self._schedule()
 
     def finish(self, name: str, outcome: wire.Outcome) -> None:
@@ -108,20 +108,20 @@ class Jobs:
         elif is_visitor and not job.is_running and job.status.attempt > 1:
             job.declined.add(name)
             if len(job.parties) - len(job.declined) < job.quorum:
-                self._fail(job, name, failure.message, failure.resumable)
+                self._life.fail(job, name, failure.message, failure.resumable)
         elif is_visitor and failure.passing:
             job.essential.discard(name)
             if COORDINATOR not in job.unfinished:
-                self._release(job, name)
+                self._life.release(job, name)
         elif failure.passing:
-            self._restart(job, name, failure.message)
+            self._life.restart(job, name, failure.message)
         elif name in job.essential or not job.is_running:
-            self._fail(job, name, failure.message, failure.resumable)
+            self._life.fail(job, name, failure.message, failure.resumable)
         else:
             log.warning(
                 "going on without %s: %s", name, failure.message, extra={"job": outcome.job}
             )
-            self._release(job, name)
+            self._life.release(job, name)
         self._schedule()
 
     def catch_up(self, name: str, arrival: wire.Arrival) -> None:
@@ -152,11 +152,7 @@ class Jobs:
             await asyncio.sleep(self.federation.heartbeat_seconds)
 
     async def shut_down(self) -> None:
-        """The jobs go on when the coordinator is started again."""
-        for job in self._open.values():
-            self._dismiss_worker(job)
-        self._open.clear()
-        await asyncio.gather(*self._stopping)
+        await self._life.shut_down()
 
     def _attempt(self, job_id: str, attempt: int) -> OpenJob | None:
         job = self._open.get(job_id)
@@ -188,13 +184,15 @@ class Jobs:
         silent = [party for party in job.parties if self.membership.silence(party) > limit]
         if job.is_running and job.plan.open_house:
             if silent and COORDINATOR not in job.unfinished:
-                self._release(job, *silent)
+                self._life.release(job, *silent)
         elif silent and len(set(job.parties) - {*silent, *job.declined}) < job.quorum:
             why = f"its node has been silent for {limit:g} s; restart or reconnect it"
-            self._fail(job, silent[0], why)
+            self._life.fail(job, silent[0], why)
         elif not job.is_running and time.time() - job.since > _MOST_WAITING_DAYS * 86_400:
             late = min(job.status.waiting, default=COORDINATOR)
-            self._fail(job, late, f"the job has waited {_MOST_WAITING_DAYS} days for it; ask why")
+            self._life.fail(
+                job, late, f"the job has waited {_MOST_WAITING_DAYS} days for it; ask why"
+            )
 
     def _schedule(self) -> None:
         """A job that is ready keeps its place on each node, so that later ones cannot starve it."""
@@ -206,29 +204,11 @@ class Jobs:
             is_ready = not job.is_running and job.has_answers(present, self.membership)
             load.update(job.parties if is_ready else ())
             if is_ready and not hindrances:
-                self._start(job, present)
+                self._life.start(job, present)
             elif hindrances != dict(job.status.waiting):
                 job.status.waiting.clear()
                 job.status.waiting.update(hindrances)
-                self._publish(job)
-
-    def _start(self, job: OpenJob, present: list[str]) -> None:
-        status = job.status
-        status.state = wire.RUNNING
-        status.waiting.clear()
-        status.absent[:] = [party for party in job.parties if party not in present]
-        try:  # Checkpoints are matched by attempt, so no number may be used twice.
-            self._save(status)
-        except FedloomError as error:
-            return self._fail(job, COORDINATOR, error.message)
-        job.unfinished = set(job.plan.roles) - job.declined
-        is_lenient = job.plan.open_house and status.attempt > 1
-        job.essential = {COORDINATOR, *(() if is_lenient else present)}
-        if COORDINATOR in job.plan.roles:
-            folder, address = str(self._folder), self._own_address
-            assignment = Assignment(job=status, folder=folder, relay_address=address)
-            job.worker = Worker("fedloom_coordinator.worker", assignment, self._own_event)
-        return self._announce(job)
+                self._life.publish(job)
 
     def _recover(self, status: wire.JobStatus) -> None:
         try:
@@ -236,79 +216,26 @@ class Jobs:
         except FedloomError as error:  # as after an upgrade, or a change to federation.toml
             status.state, status.ended = wire.FAILED, time.time()
             status.failure.CopyFrom(failed(status, COORDINATOR, error).outcome.failure)
-            self._save(status)
+            self._life.save(status)
         else:
             if job.is_running:
-                self._restart(job, COORDINATOR, "it was restarted")
+                self._life.restart(job, COORDINATOR, "it was restarted")
 
     def _rejoin(self, job: OpenJob, name: str, has_followed: bool, has_abandoned: bool) -> None:
         if has_abandoned and not job.is_running:
             limit = self.federation.silence_seconds
-            return self._fail(job, COORDINATOR, f"{name} could not reach it for {limit:g} s")
+            return self._life.fail(job, COORDINATOR, f"{name} could not reach it for {limit:g} s")
         if job.is_running and not has_followed:
             if not job.plan.open_house:
-                return self._restart(job, name, "its node was restarted")
+                return self._life.restart(job, name, "its node was restarted")
             job.essential.discard(name)
             job.unfinished.add(name)
         return self.membership.tell(name, wire.CoordinatorMessage(job=job.status))
 
-    def _restart(self, job: OpenJob, name: str, why: str) -> None:
-        job.status.restarts += 1
-        if job.status.restarts > _MOST_RESTARTS:
-            self._fail(job, name, f"{why} (the job has been restarted {_MOST_RESTARTS} times)")
-        else:
-            self._wait_again(job, f"{name}: {why}")
-
-    def _wait_again(self, job: OpenJob, why: str) -> None:
-        self._dismiss_worker(job)
-        status = job.status
-        status.attempt, status.state = status.attempt + 1, wire.WAITING
-        for outdated in ("ended", "failure", "bytes_by_stage", "absent", "waiting"):
-            status.ClearField(outdated)
-        log.warning("attempt %d: %s", status.attempt, why, extra={"job": status.id})
-        self._open[status.id] = OpenJob(status, job.plan)
-        self._publish(job)
-
     def _succeed(self, job: OpenJob, name: str, outcome: wire.Outcome) -> None:
         for stage, sent in outcome.bytes_by_stage.items() if name in job.unfinished else ():
             job.status.bytes_by_stage[stage] += sent
-        self._release(job, name, *(outcome.absent if name == COORDINATOR else ()))
-
-    def _release(self, job: OpenJob, *names: str) -> None:
-        job.unfinished.difference_update(names)
-        if job.is_running and not job.unfinished:
-            self._end(job, wire.SUCCEEDED, None)
-
-    def _fail(self, job: OpenJob, name: str, why: str, resumable: bool = True) -> None:
-        self._end(job, wire.FAILED, wire.Failure(party=name, message=why, resumable=resumable))
-
-    def _end(
-        self, job: OpenJob, state: wire.JobState.ValueType, failure: wire.Failure | None
-    ) -> None:
-        status = job.status
-        self._open.pop(status.id, None)
-        status.state, status.ended = state, time.time()
-        status.waiting.clear()
-        if failure:
-            status.failure.CopyFrom(failure)
-        self._publish(job)
-        self._dismiss_worker(job)
-        why = f": {failure.party}: {failure.message}" if failure else ""
-        log.info("%s%s", wire.JobState.Name(state).lower(), why, extra={"job": status.id})
-        for observe in self.observers:
-            observe(Event(ended=status))
-
-    def _dismiss_worker(self, job: OpenJob) -> None:
-        async def clear_up() -> None:
-            if job.worker:
-                await job.worker.stop()
-            if job.status.id not in self._open:
-                leftovers.clear(self._folder, job.status)
-
-        if job.worker:
-            job.worker.kill()
-        self._stopping.add(stopping := asyncio.create_task(clear_up()))
-        stopping.add_done_callback(self._stopping.discard)
+        self._life.release(job, name, *(outcome.absent if name == COORDINATOR else ()))
 
     def _own_event(self, event: Event) -> None:
         if not event.HasField("finished"):
@@ -316,26 +243,9 @@ class Jobs:
         outcome = event.finished.outcome
         if event.finished.detail:
             log.warning("%s", event.finished.detail, extra={"job": outcome.job, "private": True})
-        for observe in self.observers:
-            observe(event)
+        self._observe(event)
         self.finish(COORDINATOR, outcome)
 
-    def _save(self, status: wire.JobStatus, members: list[str] | None = None) -> None:
-        try:
-            self.store.save(status, members or ())
-        except FedloomError as error:
-            error.party = COORDINATOR
-            raise
-
-    def _publish(self, job: OpenJob) -> None:
-        """The nodes must hear, even if the disk is full."""
-        try:
-            self._save(job.status)
-        except FedloomError as error:
-            log.error("its record was not saved: %s", error.message, extra={"job": job.status.id})
-        self._announce(job)
-
-    def _announce(self, job: OpenJob) -> None:
-        message = wire.CoordinatorMessage(job=job.status)
-        for party in job.parties:
-            self.membership.tell(party, message)
+    def _observe(self, event: Event) -> None:
+        for observe in self.observers:
+            observe(event)

@@ -55,6 +55,8 @@ async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> R
         seat.tell(*notes)
         own, _ = own_evidence(seat, ready.alone, ready.names, options)
         alone = guests.fit_alone(ready, own, terms)
+        if ready.later:
+            encoding.encode(ready.later.table)  # a fault in it must not wait until after training
         await _weigh_for_hosts(scope, seat, ready, options)
 
     done, z = await guests.fit(link, seat, ready, encoding, alone, terms, options)
