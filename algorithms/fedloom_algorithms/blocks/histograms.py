@@ -7,13 +7,15 @@ packs many sums into one plaintext by shifting, and re-randomises before it send
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from fedloom_algorithms.blocks.encrypted_rows import EncryptedRows, arriving, encrypted, send_all
 from fedloom_algorithms.blocks.loops import Codes, add_up, list_members
-from fedloom_core.arrays import Integers
+from fedloom_core.arrays import Integers, Octets
+from fedloom_core.compute.executor import Executor
 from fedloom_core.crypto.encryptor import Encryptor
 from fedloom_core.crypto.packing import Packing
 from fedloom_core.crypto.paillier import Ciphertexts, PrivateKey, PublicKey
@@ -24,7 +26,6 @@ from fedloom_core.link.link import Link
 from fedloom_core.link.steps import Step
 from fedloom_protos.v1 import bodies_pb2 as wire
 
-_ROWS_AT_ONCE = 1 << 14
 _SLOT_BITS = 64
 
 
@@ -79,22 +80,20 @@ class Keyholder:
 
     key: PrivateKey
     encryptor: Encryptor
+    executor: Executor
 
     @classmethod
     async def announce(
-        cls, link: Link, step: Step[wire.PaillierKey], bits: int, rows: int
+        cls, link: Link, step: Step[wire.PaillierKey], executor: Executor, bits: int, rows: int
     ) -> "Keyholder":
         """`rows` is about how many will be encrypted in all."""
         key = await asyncio.to_thread(PrivateKey.generate, bits)
         await link.send(step, key.public_key.to_message())
-        return cls(key, await asyncio.to_thread(Encryptor, key, rows))
+        return cls(key, Encryptor(key, rows), executor)
 
     async def send_rows(self, link: Link, step: Step[wire.Ciphertexts], x: Integers) -> None:
         packing = _packing(self.key.public_key)
-        for first in range(0, len(x), _ROWS_AT_ONCE):
-            for part in packing.groups(x.shape[1]):
-                packed = packing.pack_rows(x[first : first + _ROWS_AT_ONCE, part])
-                await link.send(step, await asyncio.to_thread(self.encryptor.encrypt, packed))
+        await send_all(link, step, encrypted(self.executor, self.encryptor, packing, x))
 
     def open_sums(self, parts: Sequence[wire.Ciphertexts], count: int, width: int) -> Integers:
         public = self.key.public_key
@@ -109,32 +108,41 @@ class Keyholder:
             raise Malformed("a list of sums", "a host") from None
 
 
-@dataclass(frozen=True)
-class EncryptedRows:
-    """A host's end. Rows that are too wide for one plaintext come in several parts."""
+async def recv_rows(
+    link: Link,
+    step: Step[wire.Ciphertexts],
+    executor: Executor,
+    key: PublicKey,
+    rows: int,
+    width: int,
+) -> EncryptedRows:
+    """A host's end."""
+    parts = len(_packing(key).groups(width))
+    return await EncryptedRows.collect(executor, key, arriving(link, step), rows, parts)
 
-    chunks: list[list[Ciphertexts]]  # by run of rows, then by part
 
-    @classmethod
-    async def recv(
-        cls, link: Link, step: Step[wire.Ciphertexts], key: PublicKey, rows: int, width: int
-    ) -> "EncryptedRows":
-        parts, chunks = _packing(key).groups(width), []
-        for _ in range(0, rows, _ROWS_AT_ONCE):
-            chunks.append([await asyncio.to_thread(key.read, await link.recv(step)) for _ in parts])
-        return cls(chunks)
+async def encrypted_sums(
+    x: EncryptedRows, binned: Binned, slots: Integers, count: int, columns: Integers
+) -> list[Ciphertexts]:
+    """As `Binned.sums`, flat, for each part."""
 
-    def sums(
-        self, binned: Binned, slots: Integers, count: int, columns: Integers
-    ) -> list[Ciphertexts]:
-        """As `Binned.sums`, flat, for each part."""
+    def given(run: slice) -> tuple[Any, ...]:
+        rows = np.flatnonzero(slots[run] >= 0)
+        return rows, binned[run][rows], slots[run][rows], count, columns
 
-        def of_chunk(number: int) -> list[Ciphertexts]:
-            rows = slice(number * _ROWS_AT_ONCE, (number + 1) * _ROWS_AT_ONCE)
-            groups = binned[rows].members(slots[rows], count, columns)
-            return [part.sums(*groups) for part in self.chunks[number]]
+    return await x.total(_sums_of_run, len(slots), given)
 
-        return reduce(lambda a, b: list(map(add, a, b)), map(of_chunk, range(len(self.chunks))))
+
+def _sums_of_run(
+    key: PublicKey,
+    digits: Octets,
+    rows: Integers,
+    binned: Binned,
+    slots: Integers,
+    count: int,
+    columns: Integers,
+) -> Ciphertexts:
+    return key.read_digits(key.by_row(digits)[rows]).sums(*binned.members(slots, count, columns))
 
 
 def packed(parts: Sequence[Ciphertexts], width: int) -> list[wire.Ciphertexts]:

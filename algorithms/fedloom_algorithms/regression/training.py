@@ -54,7 +54,9 @@ async def train(
         points = _unanswered(
             scope, seat.checkpoints, basis(block.integers, targets.t, targets.offset), points
         )
-        task = Task(family, block, targets, options.key_bits, seat.checkpoints, points)
+        task = Task(
+            family, block, targets, options.key_bits, seat.checkpoints, seat.executor, points
+        )
         await _role(link, options)(scope, task)
     return trainer
 

@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from fedloom_algorithms.blocks.alignment import matched_rows
-from fedloom_algorithms.blocks.histograms import EncryptedRows, Keyholder, packed
+from fedloom_algorithms.blocks.histograms import Keyholder, encrypted_sums, packed, recv_rows
 from fedloom_algorithms.blocks.host_guard import check_batch_rows
 from fedloom_algorithms.regression import guest as guests
 from fedloom_algorithms.regression import host as hosts
@@ -80,7 +80,8 @@ async def host(link: Link, seat: Seat, given: HostRows, options: Options) -> Rep
         )
         if len(fine.fixed) < guards.min_columns:
             raise too_few_columns(guards.min_columns)
-        encoding, more = fine.encoding(await _have_weighed(scope, fine, terms, guards.min_columns))
+        weighed = await _have_weighed(scope, seat, fine, terms, guards.min_columns)
+        encoding, more = fine.encoding(weighed)
         seat.tell(*notes, *more)
         check_enough(encoding, x := encoding.encode(training), terms.outputs, guards)
         given.check_later([rule.name for rule in encoding.columns])
@@ -107,7 +108,7 @@ def own_evidence(
 
 async def _weigh_for_hosts(link: Link, seat: Seat, ready: Matched, options: Options) -> None:
     y, fewest, chosen = ready.training.y, seat.offer.guards.min_category_rows, {}
-    keys = await Keyholder.announce(link, steps.KEY, options.key_bits, len(y))
+    keys = await Keyholder.announce(link, steps.KEY, seat.executor, options.key_bits, len(y))
     await keys.send_rows(link, steps.LABELS, as_counts(y))
     for name, sent in (await link.gather(steps.COUNTS)).items():
         sums = await asyncio.to_thread(keys.open_sums, sent.sums.parts, sum(sent.sums.counts), 1)
@@ -135,11 +136,11 @@ async def _weigh_for_hosts(link: Link, seat: Seat, ready: Matched, options: Opti
 
 
 async def _have_weighed(
-    link: Link, fine: FineBins, terms: Terms, least: int
+    link: Link, seat: Seat, fine: FineBins, terms: Terms, least: int
 ) -> dict[int, Grouping]:
     key = PublicKey.from_message(await link.recv(steps.KEY))
-    labels = await EncryptedRows.recv(link, steps.LABELS, key, len(fine.binned.codes), 1)
-    sums = await asyncio.to_thread(labels.sums, fine.binned, *fine.everywhere)
+    labels = await recv_rows(link, steps.LABELS, seat.executor, key, len(fine.binned.codes), 1)
+    sums = await encrypted_sums(labels, fine.binned, *fine.everywhere)
     counts = PackedSums(counts=np.diff(fine.binned.starts).tolist(), parts=packed(sums, 1))
     sent = BinCounts(sums=counts, ordered=fine.ordered, fixed=fine.fixed, least_columns=least)
     await link.send(steps.COUNTS, sent)

@@ -38,7 +38,7 @@ async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> R
     with seat.stage(link, "train", "growing trees") as scope:
         booster = Booster(seat.name, binned, ready.matched, train, response, options, leaf_rows)
         keys = await Keyholder.announce(
-            scope, steps.KEY, options.key_bits, len(train) * options.trees
+            scope, steps.KEY, seat.executor, options.key_bits, len(train) * options.trees
         )
         data = basis(binned.codes, ready.matched.y)
         for number in booster.turns(limits.local_trees):

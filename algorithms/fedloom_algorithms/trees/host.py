@@ -42,9 +42,10 @@ async def host(link: Link, seat: Seat, given: HostRows, options: Options) -> Rep
                 continue
             number = int(tree.path.rpartition("/")[2])
             columns = draw_columns(len(bins), options, number, seat.name)
-            cuts += (
-                taken := await protocol.host(tree, key, binned, columns, terms.outputs, limits)
+            taken = await protocol.host(
+                tree, seat.executor, key, binned, columns, terms.outputs, limits
             )
+            cuts += taken
             await seat.checkpoints.keep(tree, data, cuts=taken)
             seat.progress(scope, f"tree {number}")
         forest = Forest(bins=bins, cuts=cuts[: (await scope.recv(steps.KEPT)).value])

@@ -16,12 +16,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fedloom_algorithms.blocks.histograms import Binned, EncryptedRows, Keyholder, packed
+from fedloom_algorithms.blocks.encrypted_rows import EncryptedRows
+from fedloom_algorithms.blocks.histograms import (
+    Binned,
+    Keyholder,
+    encrypted_sums,
+    packed,
+    recv_rows,
+)
 from fedloom_algorithms.trees import steps
 from fedloom_algorithms.trees.cuts import Cut, Limits, bins_left_of, candidates
 from fedloom_algorithms.trees.gradients import Gradients
 from fedloom_algorithms.trees.level import Level
 from fedloom_core.arrays import Flags, Integers
+from fedloom_core.compute.executor import Executor
 from fedloom_core.crypto.paillier import Ciphertexts, PublicKey
 from fedloom_core.crypto.randomness import Stream
 from fedloom_core.link.bodies import from_tensor, to_tensor
@@ -30,6 +38,7 @@ from fedloom_protos.v1.bodies_pb2 import Tensor
 from fedloom_protos.v1.trees_pb2 import Choices, PackedSums
 
 Ties = dict[int, list[int]]  # by node: the places of a party's candidates that are equally best
+ByNode = dict[int, list[Ciphertexts]]  # a histogram, in parts
 
 
 def _to_bits(flags: Flags) -> Tensor:
@@ -73,16 +82,23 @@ class HostsColumns:
 
 
 async def host(
-    link: Link, key: PublicKey, binned: Binned, columns: Integers, outputs: int, limits: Limits
+    link: Link,
+    executor: Executor,
+    key: PublicKey,
+    binned: Binned,
+    columns: Integers,
+    outputs: int,
+    limits: Limits,
 ) -> list[Cut]:
     """Returns its cuts that were taken, in order."""
     rows = np.flatnonzero(_from_bits(await link.recv(steps.SAMPLE), len(binned.codes)))
-    gradients = await EncryptedRows.recv(link, steps.GRADIENTS, key, len(rows), outputs)
+    gradients = await recv_rows(link, steps.GRADIENTS, executor, key, len(rows), outputs)
     histograms, taken = _Histograms(gradients, binned[rows], rows, columns), []
     while (level := Level(from_tensor(await link.recv(steps.NODES), np.uint16))).nodes:
         counts = histograms.sample.counts(level.slots(rows), len(level.nodes), columns)
         cuts = [_shuffled(candidates(binned, each, columns, limits)) for each in counts]
-        sums = await asyncio.to_thread(histograms.left_of, level, counts.sum(axis=1), cuts)
+        await histograms.descend(level, counts.sum(axis=1))
+        sums = await asyncio.to_thread(histograms.left_of, level, cuts)
         parts = await asyncio.to_thread(packed, sums, outputs)
         await link.send(steps.CANDIDATES, PackedSums(counts=map(len, cuts), parts=parts))
         for tie in (await link.recv(steps.CHOICES)).ties:
@@ -102,23 +118,26 @@ class _Histograms:
     sample: Binned
     rows: Integers
     columns: Integers
-    by_node: dict[int, list[Ciphertexts]] = field(default_factory=dict)  # of the latest level
+    by_node: ByNode = field(default_factory=dict)  # of the latest level
 
-    def left_of(self, level: Level, sizes: Integers, cuts: list[list[Cut]]) -> list[Ciphertexts]:
-        self._descend(level, dict(zip(level.nodes, sizes.tolist(), strict=True)))
+    def left_of(self, level: Level, cuts: list[list[Cut]]) -> list[Ciphertexts]:
         by_node = []
         for node, its_cuts in zip(level.nodes, cuts, strict=True):
             groups = bins_left_of(its_cuts, self.sample.starts)
             by_node.append([part.sums(*groups) for part in self.by_node[node]])
         return [Ciphertexts.join(part) for part in zip(*by_node, strict=True)]
 
-    def _descend(self, level: Level, size: dict[int, int]) -> None:
+    async def descend(self, level: Level, sizes: Integers) -> None:
+        size = dict(zip(level.nodes, sizes.tolist(), strict=True))
         larger = [n for n in size if n ^ 1 in size and (size[n], n) > (size[n ^ 1], n ^ 1)]
         added, bins = [node for node in size if node not in larger], self.sample.starts[-1]
         slots = level.slots(self.rows, added)
-        parts = self.gradients.sums(self.sample, slots, len(added), self.columns)
+        parts = await encrypted_sums(self.gradients, self.sample, slots, len(added), self.columns)
         found = {n: [p[k * bins : (k + 1) * bins] for p in parts] for k, n in enumerate(added)}
+        self.by_node = await asyncio.to_thread(self._with_siblings, found, larger)
+
+    def _with_siblings(self, found: ByNode, larger: list[int]) -> ByNode:
         for node in larger:
             pairs = zip(self.by_node[node // 2], found[node ^ 1], strict=True)
             found[node] = [parent + -sibling for parent, sibling in pairs]
-        self.by_node = found
+        return found

@@ -7,6 +7,9 @@
 
 Only functions that draw fresh randomness return a message that can be sent. What is received or
 computed is a `Ciphertexts`, which cannot be.
+
+Keys and ciphertexts can be copied to a party's own cluster. They go as plain numbers, since its
+CPUs may have other limbs, and randomisers that were drawn ahead stay behind.
 """
 
 import math
@@ -14,6 +17,8 @@ import secrets
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import gmpy2
 import numpy as np
@@ -34,6 +39,9 @@ KEY_BITS = range(2048, 4096 + 1)
 class Ciphertexts:
     key: "PublicKey"
     residues: Residues
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PublicKey.read_digits, (self.key, self.key.ring.to_digits(self.residues))
 
     def __len__(self) -> int:
         return len(self.residues)
@@ -76,11 +84,8 @@ class Ciphertexts:
     def rerandomised(self, plus: Sequence[int] | None = None) -> wire.Ciphertexts:
         """Multiplied by a full rⁿ, so that even the key's owner cannot tell how it was computed."""
         OPERATIONS["rerandomise"] += len(self)
-        ring = self.key.ring
-        fresh = ring.multiply(self.residues, self.key.full_randomisers(len(self)))
-        if plus is not None:
-            fresh = ring.multiply(fresh, self.key.embed(plus))
-        return wire.Ciphertexts(digits=ring.to_digits(fresh).tobytes())
+        fresh = self.key.ring.multiply(self.residues, self.key.full_randomisers(len(self)))
+        return self.key.write(fresh, [0] * len(self) if plus is None else plus)
 
     def _power_products(self, factors: Exponents, bits: int, signed: bool) -> "Ciphertexts":
         if len(factors) != len(self):
@@ -104,6 +109,9 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         self.ring = Ring(n)
         self._unused: deque[Residues] = deque()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _public_key, (self.n, self.h_to_n)
+
     @classmethod
     def from_message(cls, message: wire.PaillierKey) -> "PublicKey":
         return cls(int.from_bytes(message.n), int.from_bytes(message.h_to_n))
@@ -116,18 +124,27 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         return self.read_digits(np.frombuffer(message.digits, np.uint8))
 
     def read_digits(self, digits: Octets) -> Ciphertexts:
-        if len(digits) % (2 * self.ring.digit_bytes):
-            raise FedloomError("a member sent ciphertexts that do not fit their key; run it again")
-        return Ciphertexts(
-            self, self.ring.from_digits(digits.reshape(-1, 2, self.ring.digit_bytes))
-        )
+        return Ciphertexts(self, self.ring.from_digits(self.by_row(digits)))
 
-    def embed(self, plaintexts: Sequence[int]) -> Residues:
-        """1 + mn, whose digits in base n are 1 and m."""
+    def by_row(self, digits: Octets) -> Octets:
+        if digits.size % (2 * self.ring.digit_bytes):
+            raise FedloomError("a member sent ciphertexts that do not fit their key; run it again")
+        return digits.reshape(-1, 2, self.ring.digit_bytes)
+
+    def dot_digits(self, digits: Octets, factors: Exponents) -> Ciphertexts:
+        """`read_digits(digits).dot_words(factors)`, less a product a row: Π (c/R)^e · R^Σe."""
+        short = Ciphertexts(self, self.ring.over_radix(self.by_row(digits))).dot_words(factors)
+        by_word = factors.sum(axis=0, dtype=np.int64).tolist()
+        totals = [sum(part << 16 * k for k, part in enumerate(parts)) for parts in by_word]
+        lacking = [int(gmpy2.powmod(self.ring.radix, total, self.nsquare)) for total in totals]
+        return Ciphertexts(self, self.ring.multiply(short.residues, self.ring.from_ints(lacking)))
+
+    def write(self, randomised: Residues, plaintexts: Sequence[int]) -> wire.Ciphertexts:
+        """Each number times 1 + mn, whose digits in base n are 1 and m."""
         digits = np.zeros((len(plaintexts), 2, self.ring.digit_bytes), np.uint8)
         digits[:, 0, 0] = 1
         digits[:, 1] = octets([m % self.n for m in plaintexts], self.ring.digit_bytes)
-        return self.ring.from_digits(digits)
+        return wire.Ciphertexts(digits=self.ring.to_digits(randomised, times=digits).tobytes())
 
     def full_randomisers(self, count: int) -> Residues:
         """rⁿ, each given out once. A whole vector of them costs what one does."""
@@ -150,6 +167,9 @@ class PrivateKey(PaillierPrivateKey):  # type: ignore[misc]
     def __init__(self, public_key: PublicKey, p: int, q: int) -> None:
         super().__init__(public_key, p, q)
         self.rings = Ring(self.p), Ring(self.q)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _private_key, (self.to_text(),)
 
     @classmethod
     def generate(cls, bits: int = KEY_BITS[0]) -> "PrivateKey":
@@ -178,6 +198,16 @@ class PrivateKey(PaillierPrivateKey):  # type: ignore[misc]
             digits: Octets = ring.to_digits(ring.power(ring.from_ints(ciphertexts), ring.n - 1))
             halves.append([int.from_bytes(d, "little") * factor % ring.n for d in digits[:, 1]])
         return [self.crt(*pair) for pair in zip(*halves, strict=True)]
+
+
+@lru_cache(8)
+def _public_key(n: int, h_to_n: int) -> PublicKey:
+    return PublicKey(n, h_to_n)
+
+
+@lru_cache(1)
+def _private_key(text: str) -> PrivateKey:
+    return PrivateKey.from_text(text)
 
 
 def _blum_primes(bits: int) -> Iterator[int]:

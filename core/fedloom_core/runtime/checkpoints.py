@@ -9,12 +9,14 @@ import asyncio
 import hashlib
 import json
 import zipfile
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fedloom_core.arrays import Octets
 from fedloom_core.crypto.seeds import new_seed
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import PARTY, Step
@@ -41,6 +43,7 @@ class Checkpoints:
     def __init__(self, folder: Path, attempt: int) -> None:
         self._folder, self._attempt = folder, attempt
         self._replaying, self._latest = attempt > 1, 1
+        self._annexes: dict[str, dict[str, int]] = defaultdict(dict)  # sizes, by scope and name
 
     async def recall(self, link: Link, based_on: str) -> Kept | None:
         if not self._replaying:
@@ -55,12 +58,28 @@ class Checkpoints:
 
     async def keep(self, link: Link, based_on: str, **arrays: ArrayLike) -> None:
         arrays |= {"format": FORMAT, "made_in": self._attempt, "based_on": based_on}
+        arrays["annexes"] = json.dumps(self._annexes.pop(link.path, {}))
 
         def write() -> None:
             with replacing(self._path(link)) as scratch, scratch.open("wb") as file:
                 np.savez(file, allow_pickle=False, **arrays)
 
         await asyncio.to_thread(write)
+
+    async def keep_annex(self, link: Link, name: str, data: Octets) -> Path:
+        """A part of the coming checkpoint, where the whole would not fit in memory."""
+
+        def write() -> None:
+            self._path(link).unlink(missing_ok=True)  # an older one must not vouch for this
+            with replacing(self.annex(link, name)) as scratch:
+                scratch.write_bytes(data.data)
+
+        await asyncio.to_thread(write)
+        self._annexes[link.path][name] = data.nbytes
+        return self.annex(link, name)
+
+    def annex(self, link: Link, name: str) -> Path:
+        return self._path(link).with_suffix(f".{name}.annex")
 
     def secret(self, name: str) -> bytes:
         """The same in every attempt."""
@@ -75,6 +94,8 @@ class Checkpoints:
         try:
             with np.load(self._path(link)) as file:
                 check_format(int(file["format"]), FORMAT, "the job's checkpoint")
-                return dict(file) if file["based_on"] == based_on else None
+                sizes = json.loads(str(file.get("annexes", "{}"))).items()
+                is_whole = all(self.annex(link, name).stat().st_size == n for name, n in sizes)
+                return dict(file) if is_whole and file["based_on"] == based_on else None
         except (OSError, ValueError, zipfile.BadZipFile):
             return None

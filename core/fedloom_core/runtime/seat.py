@@ -97,7 +97,7 @@ class Seat:
     def executor(self) -> "Executor":
         from fedloom_core.compute.executor import Executor
 
-        return Executor()
+        return Executor.named(self.offers.executor, self.state)
 
     @property
     def results(self) -> Path:

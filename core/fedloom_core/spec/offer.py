@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fedloom_core.spec.job import AnyCase, Keyword, Override
 from fedloom_core.spec.online import Online
@@ -13,6 +13,7 @@ from fedloom_core.spec.reading import Reading, is_url, one_or_several
 from fedloom_core.spec.settings import Settings, read_toml
 
 NODE_FILE = "node.toml"
+THREADS = "threads"
 LOWERING_A_GUARD = f"Only its owner can lower this guard: in {NODE_FILE}, or with `run --guard`"
 
 
@@ -81,7 +82,17 @@ class Offers(Settings):
     code: Path = Path()  # where modules are looked for, beside those installed
     device: str | None = None  # in place of the job's
     max_jobs: int = Field(4, ge=1, le=1000)  # at once; more wait their turn
+    executor: str = THREADS  # or the address of this party's own Ray cluster
     online: Online | None = None
+
+    @field_validator("executor")
+    @classmethod
+    def _threads_or_a_cluster(cls, given: str) -> str:
+        if (given := given.strip()).lower() == THREADS:
+            return THREADS
+        if not re.fullmatch(r"ray://([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", given):
+            raise ValueError(f'should be "{THREADS}", or an address such as "ray://head:10001"')
+        return given
 
     def granting(self, leaves: list[str]) -> "Offers":
         """For one job that the owner has approved."""

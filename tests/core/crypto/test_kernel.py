@@ -108,7 +108,7 @@ def test_fixed_base_powers(limb_bits, width):
     ring = ring_of(2048, limb_bits)
     (base,) = some(ring, 1)
     table = FixedBase(ring, base, 100, width)
-    digits = np.random.default_rng(0).integers(0, 2**width, (11, table.windows))
+    digits = np.random.default_rng(0).integers(0, 2**width, (11, table.windows), "u2")
     exponents = [sum(d << width * k for k, d in enumerate(row)) for row in digits.tolist()]
     assert ring.to_ints(table.powers(digits)) == [pow(base, e, ring.n**2) for e in exponents]
 
@@ -124,6 +124,29 @@ def test_a_row_that_is_not_there_is_never_read():
     ring = ring_of(1024, 27)
     with pytest.raises(IndexError):
         ring.products(ring.ones(3), np.array([3]), np.array([0, 1]))
+
+
+def test_an_entry_that_is_not_there_is_never_read():
+    table = FixedBase(ring_of(1024, 27), 2, 6, 3)
+    with pytest.raises(IndexError):
+        table.powers(np.array([[0, 8]], np.uint16))
+
+
+@limb_widths
+@pytest.mark.parametrize("bits", [1025, 1031])
+def test_digits_that_do_not_fill_their_words(limb_bits, bits):
+    ring = ring_of(bits, limb_bits)
+    xs = [*edges(ring.n), *some(ring, 3)]
+    assert ring.to_ints(ring.from_ints(xs)) == xs
+
+
+@limb_widths
+def test_a_lifted_number_is_itself_modulo_one_square_and_zero_modulo_the_other(limb_bits):
+    p, q = 2**1024 - 105, 2**1023 + 1155
+    small, large = Ring(p, limb_bits), Ring(p * q, limb_bits)
+    xs = [*edges(p), *some(small, 3)]
+    lifted = large.to_ints(large.lift(small.from_ints(xs), small))
+    assert [(x % p**2, x % q**2) for x in lifted] == [(x, 0) for x in xs]
 
 
 def test_a_miscompiled_kernel_is_caught_on_first_use(monkeypatch):

@@ -63,16 +63,16 @@ def test_sums_and_dot_products(rows):
     assert [key.public_key.centre(m) for m in got] == expected
 
 
-def test_the_owners_randomiser_is_the_public_one(monkeypatch):
+def test_the_owners_randomiser_is_the_public_one():
     """Working modulo p² and q² must use one α for both, or it is another scheme."""
     key, _, own, public = keys(2048)
-    alphas = np.random.default_rng(0).integers(0, 2, (3, own._tables[0].windows))
-    ring, width = key.public_key.ring, own._tables[0].width
+    ring, width = key.public_key.ring, own._built()[0].width
+    alphas = np.random.default_rng(0).integers(0, 2**width, (3, own._built()[0].windows), "u2")
     exponents = [sum(d << width * k for k, d in enumerate(row)) for row in alphas.tolist()]
     expected = [pow(key.public_key.h_to_n, e, ring.n**2) for e in exponents]
     assert ring.to_ints(own._randomisers(alphas)) == expected
     assert ring.to_ints(public._randomisers(alphas)) == expected
-    assert width * own._tables[0].windows >= 1024
+    assert width * own._built()[0].windows >= 1024
 
 
 def test_equal_plaintexts_never_give_equal_ciphertexts():

@@ -17,10 +17,18 @@ from asyncio import to_thread
 from functools import reduce
 from operator import add
 
+from fedloom_algorithms.blocks.encrypted_rows import (
+    EncryptedRows,
+    Messages,
+    arriving,
+    encrypted,
+    send_all,
+)
 from fedloom_algorithms.blocks.opening import opened, unmask
 from fedloom_algorithms.regression import steps
 from fedloom_algorithms.regression.classic.residuals import (
     EXPECTED_EPOCHS,
+    UNPACKED,
     loss_constant,
     own_part,
     to_gradient,
@@ -28,9 +36,11 @@ from fedloom_algorithms.regression.classic.residuals import (
 )
 from fedloom_algorithms.regression.task import Task
 from fedloom_core.arrays import Floats, Integers
+from fedloom_core.compute.executor import Executor
 from fedloom_core.crypto.encryptor import Encryptor
-from fedloom_core.crypto.paillier import Ciphertexts, PrivateKey, PublicKey
+from fedloom_core.crypto.paillier import PrivateKey, PublicKey
 from fedloom_core.link.link import Link
+from fedloom_core.link.steps import HOST
 
 
 async def guest(link: Link, task: Task) -> None:
@@ -39,11 +49,8 @@ async def guest(link: Link, task: Task) -> None:
     async for point in task.points:
         await link.lead(steps.TURN, point.name)
         scope, u = link.scope(point.name), own_part(task, point)
-        theirs = reduce(add, map(key.read, (await scope.gather(steps.HOST_PART)).values()))
-        residuals = await to_thread(encryptor.encrypt, u[:, 0].tolist(), onto=theirs)
-        await scope.send(steps.RESIDUALS, residuals)
-        r = key.read(residuals)
-        own_squares = await to_thread(r.dot, u)
+        r = await _residuals(scope, task.executor, encryptor, u)
+        own_squares = await r.dot(u)
         host_squares = map(key.read, (await scope.gather(steps.HOST_SQUARES)).values())
         mask = key.masks(1)
         await scope.send(
@@ -60,9 +67,11 @@ async def host(link: Link, task: Task) -> None:
     encryptor = Encryptor(key, EXPECTED_EPOCHS * len(task.block.x))
     async for point in task.points:
         scope, u = link.scope(point.name), own_part(task, point)
-        await scope.send(steps.HOST_PART, await to_thread(encryptor.encrypt, u[:, 0].tolist()))
-        r = key.read(await scope.recv(steps.RESIDUALS))
-        await scope.send(steps.HOST_SQUARES, (await to_thread(r.dot, u)).rerandomised())
+        await send_all(scope, steps.HOST_PART, encrypted(task.executor, encryptor, UNPACKED, u))
+        r = await EncryptedRows.collect(
+            task.executor, key, arriving(scope, steps.RESIDUALS), len(u)
+        )
+        await scope.send(steps.HOST_SQUARES, (await r.dot(u)).rerandomised())
         point.answer(await _gradient(scope, r, task.block.integers[point.rows]), 0)
 
 
@@ -75,7 +84,26 @@ async def coordinator(link: Link, key_bits: int) -> None:
         await scope.send(steps.OPENED_LOSS, opened(key, await scope.recv(steps.MASKED_LOSS)))
 
 
-async def _gradient(scope: Link, r: Ciphertexts, x: Integers) -> Floats:
+async def _residuals(
+    scope: Link, executor: Executor, encryptor: Encryptor, u: Integers
+) -> EncryptedRows:
+    """Steps 1 and 2, at the guest."""
+    theirs = [
+        await EncryptedRows.collect(
+            executor, encryptor.key, arriving(scope, steps.HOST_PART, host), len(u)
+        )
+        for host in scope.peers(HOST)
+    ]
+
+    async def sent() -> Messages:
+        async for message in encrypted(executor, encryptor, UNPACKED, u, onto=theirs):
+            await scope.send(steps.RESIDUALS, message)
+            yield message
+
+    return await EncryptedRows.collect(executor, encryptor.key, sent(), len(u))
+
+
+async def _gradient(scope: Link, r: EncryptedRows, x: Integers) -> Floats:
     masks = r.key.masks(x.shape[1])
-    await scope.send(steps.MASKED_GRADIENT, await to_thread(lambda: r.dot(x).rerandomised(masks)))
+    await scope.send(steps.MASKED_GRADIENT, await to_thread((await r.dot(x)).rerandomised, masks))
     return to_gradient(unmask(r.key, await scope.recv(steps.OPENED_GRADIENT), masks))

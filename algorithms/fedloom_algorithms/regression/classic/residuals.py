@@ -17,9 +17,11 @@ from fedloom_algorithms.regression.task import Task
 from fedloom_algorithms.regression.trainer import Point
 from fedloom_core.arrays import Floats, Integers
 from fedloom_core.crypto import fixed_point
+from fedloom_core.crypto.packing import Packing
 
 PART_BITS = 26
 EXPECTED_EPOCHS = 10
+UNPACKED = Packing(slot_bytes=8, slots=1)  # a row has one number
 
 
 def own_part(task: Task, point: Point) -> Integers:

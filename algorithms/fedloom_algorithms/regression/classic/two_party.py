@@ -15,10 +15,18 @@ from asyncio import to_thread
 
 import numpy as np
 
+from fedloom_algorithms.blocks.encrypted_rows import (
+    EncryptedRows,
+    arriving,
+    encrypted,
+    send_all,
+    while_sending,
+)
 from fedloom_algorithms.blocks.opening import opened, unmask
 from fedloom_algorithms.regression import steps
 from fedloom_algorithms.regression.classic.residuals import (
     EXPECTED_EPOCHS,
+    UNPACKED,
     loss_constant,
     own_part,
     to_gradient,
@@ -40,20 +48,25 @@ async def party(link: Link, task: Task) -> None:
     other_key = PublicKey.from_message(await link.recv(steps.OWN_KEY))
     async for point in task.points:
         scope, x, u = link.scope(point.name), task.block.integers[point.rows], own_part(task, point)
-        await scope.send(steps.OWN_PART, await to_thread(encryptor.encrypt, u[:, 0].tolist()))
-        theirs = other_key.read(await scope.recv(steps.OWN_PART))
+        theirs = await while_sending(
+            send_all(scope, steps.OWN_PART, encrypted(task.executor, encryptor, UNPACKED, u)),
+            EncryptedRows.collect(
+                task.executor, other_key, arriving(scope, steps.OWN_PART), len(u)
+            ),
+        )
         masks = other_key.masks(x.shape[1] + 1)
-        await scope.send(steps.TO_OPEN, await to_thread(_masked_sums, x, u, theirs, masks))
+        await scope.send(steps.TO_OPEN, await _masked_sums(x, u, theirs, masks))
         await scope.send(steps.OPENED, opened(own_key, await scope.recv(steps.TO_OPEN)))
         *sums, squares = unmask(other_key, await scope.recv(steps.OPENED), masks)
         constant = loss_constant(task, len(u)) if link.role is GUEST else 0
         point.answer(to_gradient(sums), to_loss(task, squares) + constant)
 
 
-def _masked_sums(
-    x: Integers, u: Integers, theirs: Ciphertexts, masks: list[int]
+async def _masked_sums(
+    x: Integers, u: Integers, theirs: EncryptedRows, masks: list[int]
 ) -> wire.Ciphertexts:
     # Rounding the party's own terms to 53 bits costs less than the fixed point already has.
     own = np.column_stack([x, u]).T.astype(float) @ u[:, 0].astype(float)
     plus = [int(term) + mask for term, mask in zip(own, masks, strict=True)]
-    return Ciphertexts.join([theirs.dot(x), theirs.dot(u)]).rerandomised(plus)
+    sums = Ciphertexts.join([await theirs.dot(x), await theirs.dot(u)])
+    return await to_thread(sums.rerandomised, plus)

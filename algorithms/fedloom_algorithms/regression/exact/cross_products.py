@@ -9,25 +9,38 @@ before unpacking: the shares' wide masks cancel there, so a slot need only hold 
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+import json
+from collections.abc import Awaitable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
+from fedloom_algorithms.blocks.encrypted_rows import (
+    RUN_ROWS,
+    EncryptedRows,
+    arriving,
+    encrypted,
+    send_all,
+    while_sending,
+)
 from fedloom_algorithms.regression.block import FEATURE_BITS
 from fedloom_algorithms.regression.steps import OWN_KEY, PRODUCT, ROW_PARTS, ROWS
 from fedloom_algorithms.regression.task import Task
 from fedloom_core.arrays import Floats, Integers, Octets
 from fedloom_core.crypto.encryptor import Encryptor
 from fedloom_core.crypto.packing import Packing
-from fedloom_core.crypto.paillier import Ciphertexts, PrivateKey, PublicKey
+from fedloom_core.crypto.paillier import PrivateKey, PublicKey
 from fedloom_core.crypto.shares import Share
+from fedloom_core.link.decoding import Malformed
 from fedloom_core.link.link import Link
 from fedloom_core.link.steps import GUEST, HOST
-from fedloom_core.runtime.checkpoints import Kept, basis
+from fedloom_core.runtime.checkpoints import basis
 from fedloom_protos.v1 import bodies_pb2 as wire
 
 RESIDUAL_BITS = 22
+_MOST_PARTS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,7 @@ class CrossProducts:
     key: PrivateKey
     packing: Packing
     helper: str
-    helped: dict[str, list[Ciphertexts]]  # their rows, one vector for each group of columns
+    helped: dict[str, EncryptedRows]
 
     @classmethod
     async def exchange_rows(cls, link: Link, task: Task, bound_bits: int) -> "CrossProducts":
@@ -45,26 +58,27 @@ class CrossProducts:
         helper_of = {guest: hosts[0]} | dict.fromkeys(hosts, guest)
         helped = [name for name, its_helper in helper_of.items() if its_helper == link.name]
         x, helper = task.block.integers, helper_of[link.name]
-        kept = await task.checkpoints.recall(link, based_on := basis(x))
+        kept = await task.checkpoints.recall(link, based_on := basis(x, np.array(RUN_ROWS)))
         if kept:
             key = PrivateKey.from_text(str(kept["key"]))
         else:
             key = await asyncio.to_thread(PrivateKey.generate, task.key_bits)
         largest = int(np.abs(x).sum(axis=0).max()) << RESIDUAL_BITS + bound_bits
         packing = Packing.holding(largest, key.public_key.n)
-        if not kept:
-            await _send_rows(link, helper, key, packing, x)
-            kept = {
-                name: array for sender in helped async for name, array in _recv_rows(link, sender)
-            }
-            await task.checkpoints.keep(link, based_on, key=key.to_text(), **kept)
-        return cls(x, key, packing, helper, {name: _rows_of(name, kept) for name in helped})
+        if kept:
+            return cls(x, key, packing, helper, await _recall_rows(link, task, str(kept["helped"])))
+        tables = await while_sending(
+            _send_rows(link, task, helper, key, packing), _recv_rows(link, task, helped)
+        )
+        await task.checkpoints.keep(link, based_on, key=key.to_text(), helped=_described(tables))
+        return cls(x, key, packing, helper, tables)
 
     async def times(self, link: Link, share: Share) -> Floats:
         """Xₚᵀr, with a column for each of r's. A short share stands for the first rows."""
         for name, rows in self.helped.items():
-            await link.send(PRODUCT, await asyncio.to_thread(_raise, rows, share), to=name)
-        own = share.dot(self.x[: len(share.words)])
+            product = await rows.dot(share)
+            await link.send(PRODUCT, await asyncio.to_thread(product.rerandomised), to=name)
+        own = await asyncio.to_thread(share.dot, self.x[: len(share.words)])
         theirs = iter(self.key.open(await link.recv(PRODUCT, self.helper)))
         difference = np.empty((self.x.shape[1], len(own)))
         for columns in self.packing.groups(self.x.shape[1]):
@@ -76,34 +90,48 @@ class CrossProducts:
         )
 
 
-async def _send_rows(link: Link, to: str, key: PrivateKey, packing: Packing, x: Integers) -> None:
-    groups = packing.groups(x.shape[1])
+async def _send_rows(link: Link, task: Task, to: str, key: PrivateKey, packing: Packing) -> None:
+    x = task.block.integers
+    parts = len(packing.groups(x.shape[1]))
     await link.send(OWN_KEY, key.public_key.to_message(), to=to)
-    await link.send(ROW_PARTS, wire.Count(value=len(groups)), to=to)
-    encryptor = Encryptor(key, len(x) * len(groups))
-    for columns in groups:
-        packed = packing.pack_rows(x[:, columns])
-        await link.send(ROWS, await asyncio.to_thread(encryptor.encrypt, packed), to=to)
+    await link.send(ROW_PARTS, wire.Count(value=parts), to=to)
+    encryptor = Encryptor(key, len(x) * parts)
+    await send_all(link, ROWS, encrypted(task.executor, encryptor, packing, x), to)
 
 
-async def _recv_rows(link: Link, sender: str) -> AsyncIterator[tuple[str, Octets]]:
-    """As they came, which is how any machine can read them back."""
-    key = (await link.recv(OWN_KEY, sender)).SerializeToString()
-    yield f"{sender} key", np.frombuffer(key, np.uint8)
-    for part in range((await link.recv(ROW_PARTS, sender)).value):
-        yield (
-            f"{sender} rows {part}",
-            np.frombuffer((await link.recv(ROWS, sender)).digits, np.uint8),
+async def _recv_rows(link: Link, task: Task, senders: list[str]) -> dict[str, EncryptedRows]:
+    """They are saved as they came, which is how any machine can read them back."""
+
+    def save(sender: str, run: int, part: int, digits: Octets) -> Awaitable[Path]:
+        return task.checkpoints.keep_annex(link, _annex(sender, run, part), digits)
+
+    tables, rows = {}, len(task.block.integers)
+    for sender in senders:
+        key = PublicKey.from_message(await link.recv(OWN_KEY, sender))
+        if not 0 < (parts := (await link.recv(ROW_PARTS, sender)).value) <= _MOST_PARTS:
+            raise Malformed("a row's width", sender)
+        tables[sender] = await EncryptedRows.collect(
+            task.executor, key, arriving(link, ROWS, sender), rows, parts, partial(save, sender)
         )
+    return tables
 
 
-def _rows_of(sender: str, kept: Kept) -> list[Ciphertexts]:
-    key = PublicKey.from_message(wire.PaillierKey.FromString(kept[f"{sender} key"].tobytes()))
-    return [
-        key.read_digits(kept.pop(name)) for name in list(kept) if name.startswith(f"{sender} rows")
-    ]
+def _described(tables: dict[str, EncryptedRows]) -> str:
+    return json.dumps({name: [t.key.n, t.key.h_to_n, len(t.runs[0])] for name, t in tables.items()})
 
 
-def _raise(rows: list[Ciphertexts], share: Share) -> wire.Ciphertexts:
-    products = [group[: len(share.words)].dot_words(share.words) for group in rows]
-    return Ciphertexts.join(products).rerandomised()
+async def _recall_rows(link: Link, task: Task, described: str) -> dict[str, EncryptedRows]:
+    def file_of(sender: str, run: int, part: int) -> Path:
+        return task.checkpoints.annex(link, _annex(sender, run, part))
+
+    rows = len(task.block.integers)
+    return {
+        sender: await EncryptedRows.from_files(
+            task.executor, PublicKey(n, h_to_n), partial(file_of, sender), rows, parts
+        )
+        for sender, (n, h_to_n, parts) in json.loads(described).items()
+    }
+
+
+def _annex(sender: str, run: int, part: int) -> str:
+    return f"{sender}-{run}-{part}"

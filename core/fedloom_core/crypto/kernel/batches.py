@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from fedloom_core.arrays import Integers, Octets
-from fedloom_core.crypto.kernel.lanes import LANES, load, load_block, store
+from fedloom_core.crypto.kernel.lanes import LANES, inner, load, load_block, prefetch, store
 from fedloom_core.crypto.kernel.montgomery import STRIDE, Limbs, multiply, scratch
 
+Digits = NDArray[np.uint16]
+
 POWER_WINDOW = 4
+_LIMBS_A_LINE = 8
 
 
 class Workspace(NamedTuple):
@@ -29,20 +33,27 @@ class Workspace(NamedTuple):
         return cls(x, y, modulus, scratch(2 * limbs, np.int64), q, np.zeros(LANES, np.int64))
 
 
-@njit(nogil=True)
+@inner
 def _gather(lanes: Limbs, rows: Limbs, starts: Integers) -> None:
     for first in range(0, len(lanes), LANES):
         load_block(lanes, first, rows, starts)
 
 
-@njit(nogil=True)
+@inner
 def _gather_run(lanes: Limbs, rows: Limbs, first: int, starts: Integers) -> None:
     for lane in range(LANES):
         starts[lane] = min(first + lane, len(rows) - 1) * len(lanes)
     _gather(lanes, rows, starts)
 
 
-@njit(nogil=True)
+@inner
+def _expect(rows: Limbs, start: int) -> None:
+    """The CPU cannot foresee which row comes next, and a wait costs as much as a product."""
+    for j in range(0, rows.shape[1], _LIMBS_A_LINE):
+        prefetch(rows, start + j)
+
+
+@inner
 def _scatter(lanes: Limbs, lane: int, rows: Limbs, row: int) -> None:
     for j in range(len(lanes)):
         rows[row, j] = lanes[j, lane]
@@ -93,10 +104,38 @@ def multiply_groups(
         if not busy:
             return
         _gather(y, rows, starts)
+        for lane in range(LANES):
+            _expect(rows, members[min(position[lane], len(members) - 1)] * len(x))
         multiply(x, y, modulus, sums, quotient)
 
 
-@njit(nogil=True)
+@inner
+def _aim(starts: Integers, table: Limbs, digits: Digits, first: int, k: int) -> None:
+    """At the entries for window k, if there is one, of the rows from `first`."""
+    rows, windows = digits.shape
+    for lane in range(LANES if k < windows else 0):
+        digit = np.int64(digits[min(first + lane, rows - 1), k])
+        starts[lane] = (digit * windows + k) * table.shape[1]
+        _expect(table, starts[lane])
+
+
+@njit(nogil=True, cache=True)
+def multiply_entries(out: Limbs, table: Limbs, digits: Digits, space: Workspace) -> None:
+    """out[i] = Πₖ table[digits[i, k]·windows + k]. Each entry is asked for one product ahead."""
+    x, y, modulus, sums, quotient, starts = space
+    for first in range(0, len(out), LANES):
+        _aim(starts, table, digits, first, 0)
+        _gather(x, table, starts)
+        _aim(starts, table, digits, first, 1)
+        for k in range(1, digits.shape[1]):
+            _gather(y, table, starts)
+            _aim(starts, table, digits, first, k + 1)
+            multiply(x, y, modulus, sums, quotient)
+        for lane in range(min(LANES, len(out) - first)):
+            _scatter(x, lane, out, first + lane)
+
+
+@inner
 def _copy(target: Limbs, source: Limbs) -> None:
     for j in range(len(target)):
         store(target, j, load(source, j))

@@ -1,25 +1,34 @@
-"""Scalar work on two-digit numbers: to and from bytes, and into canonical form."""
+"""Scalar work on two-digit numbers: to and from 64-bit words, and into canonical form."""
 
 import numpy as np
 from numba import njit
 
-from fedloom_core.arrays import Octets
+from fedloom_core.arrays import Integers
 from fedloom_core.crypto.kernel.montgomery import Limbs
 
 
 @njit(nogil=True, cache=True)
-def repack(out: Limbs | Octets, out_bits: int, source: Limbs | Octets, source_bits: int) -> None:
-    """Write each little-endian row of `source` in another radix, one of the two being bytes."""
-    for row in range(len(out)):
-        held, bits, read = 0, 0, 0
-        for j in range(out.shape[1]):
-            while bits < out_bits and read < source.shape[1]:
-                held |= int(np.int64(source[row, read]) << bits)
-                bits += source_bits
-                read += 1
-            out[row, j] = held & (1 << out_bits) - 1
-            held >>= out_bits
-            bits -= out_bits
+def split_words(limbs: Limbs, words: Integers, bits: int) -> None:
+    """Cut each little-endian row of words into limbs."""
+    for row in range(len(limbs)):
+        for j in range(limbs.shape[1]):
+            word, shift = j * bits >> 6, j * bits & 63
+            low = words[row, word] if word < words.shape[1] else 0
+            high = words[row, word + 1] if word + 1 < words.shape[1] else 0
+            both = np.int64(np.uint64(low) >> np.uint64(shift)) | high << 1 << 63 - shift
+            limbs[row, j] = both & (1 << bits) - 1
+
+
+@njit(nogil=True, cache=True)
+def join_limbs(words: Integers, limbs: Limbs, bits: int) -> None:
+    """The reverse, into words that are zero."""
+    for row in range(len(limbs)):
+        for j in range(limbs.shape[1]):
+            word, shift, limb = j * bits >> 6, j * bits & 63, np.int64(limbs[row, j])
+            if word < words.shape[1]:
+                words[row, word] |= limb << shift
+            if word + 1 < words.shape[1]:
+                words[row, word + 1] |= limb >> 1 >> 63 - shift
 
 
 @njit(nogil=True, cache=True)

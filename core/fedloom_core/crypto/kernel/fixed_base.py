@@ -3,33 +3,39 @@
 import gmpy2
 import numpy as np
 
-from fedloom_core.arrays import Integers
+from fedloom_core.crypto.kernel.batches import Digits
+from fedloom_core.crypto.kernel.montgomery import aligned
 from fedloom_core.crypto.kernel.ring import Residues, Ring
 
-_WIDEST = 10  # 64 MiB of table for a 2048-bit key; wider windows lose their gain to cache misses
+_MOST_BYTES = 256 << 20  # windows of 12 bits, for a 2048-bit key
+_ENTRY_COST = 4  # in uses of an entry: fresh memory is dearer than the product that fills it
 
 
-def best_window(uses: int) -> int:
-    """The width at which building the table and using it take fewest products."""
-    return min(range(1, _WIDEST + 1), key=lambda width: (2**width + uses) / width)
+def best_window(uses: int, exponent_bits: int, entry_bytes: int) -> int:
+    """The width at which building the table and using it take least time."""
+    widths = [w for w in range(1, 17) if -(-exponent_bits // w) * entry_bytes << w <= _MOST_BYTES]
+    return min(widths, key=lambda width: (_ENTRY_COST * 2**width + uses) / width)
 
 
 class FixedBase:
     def __init__(self, ring: Ring, base: int, exponent_bits: int, width: int) -> None:
         self.ring, self.width = ring, width
         self.windows = -(-exponent_bits // width)
-        table = np.empty((2**width, self.windows, ring.one.shape[1]), ring.one.dtype)
-        table[0] = ring.one
-        table[1] = ring.from_ints(_window_bases(base, ring.n**2, width, self.windows))
-        for digit in range(2, 2**width):
-            ring.multiply(table[digit - 1], table[1], out=table[digit])
-        self._table = table.reshape(-1, table.shape[-1])
+        table = aligned(self.windows << width, ring.one.shape[1], ring.one.dtype)
+        table[: self.windows] = ring.one  # by digit, then by window
+        bases = ring.from_ints(_window_bases(base, ring.n**2, width, self.windows))
+        for bit in range(width):
+            lower, upper = np.split(table[: 2 * self.windows << bit], 2)
+            upper.reshape(-1, *bases.shape)[:] = bases
+            ring.multiply(upper, lower, out=upper)
+            bases = ring.multiply(bases, bases)
+        self._table = table
 
-    def powers(self, digits: Integers) -> Residues:
+    def powers(self, digits: Digits) -> Residues:
         """One power for each row of digits, which run from the least significant."""
-        members = digits * self.windows + np.arange(self.windows)
-        bounds = np.arange(len(digits) + 1) * self.windows
-        return self.ring.products(self._table, members.ravel(), bounds)
+        if digits.shape[1] != self.windows:
+            raise ValueError(f"{digits.shape[1]} digits for {self.windows} windows")
+        return self.ring.entry_products(self._table, digits)
 
 
 def _window_bases(base: int, modulus: int, width: int, count: int) -> list[int]:

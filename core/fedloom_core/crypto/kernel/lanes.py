@@ -12,12 +12,16 @@ from typing import Any
 
 import llvmlite.binding
 from llvmlite import ir
+from numba import njit
 from numba.core import cgutils, extending, types
 from numba.core.datamodel import models
 from numba.core.datamodel.registry import register_default
 
 # Callers leave out an intrinsic's first parameter, which numba's annotations do not say.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
+
+# For inner loops, which allocate nothing: counting references to arrays would take atomic steps.
+inner = njit(nogil=True, _nrt=False)
 
 _CPU = llvmlite.binding.get_host_cpu_features()
 HAS_IFMA = bool(_CPU.get("avx512ifma"))
@@ -83,6 +87,19 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
         b.store(a[2], _row(c, b, s, a), align=4)
 
     return types.void(array, types.intp, Vector(array.dtype.bitwidth)), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start bringing the cache line of array.flat[offset] from memory."""
+
+    def emit(c: Any, b: Any, s: Any, a: Any) -> None:
+        at = b.bitcast(_address(c, b, array, *a), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [at.type, *[cgutils.int32_t] * 3])
+        instruction = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
+        b.call(instruction, [at, *map(cgutils.int32_t, (0, 2, 1))])  # to read, into L2, data
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -14,7 +14,6 @@ Arrays here have one row per limb and one column per lane: no carry crosses a la
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from fedloom_core.crypto.kernel.lanes import (
@@ -22,6 +21,7 @@ from fedloom_core.crypto.kernel.lanes import (
     add,
     carry,
     complement,
+    inner,
     limb,
     load,
     mad,
@@ -34,7 +34,7 @@ Limbs = NDArray[np.signedinteger[Any]]
 STRIDE = 4  # limbs of y in one sweep over x; a digit's length is a multiple of it
 
 
-@njit(nogil=True)
+@inner
 def _add_product(t: Limbs, at: int, x: Limbs, start: int, size: int, y: Limbs, i: int) -> None:
     """t[at:] += x[start : start + size] · y[i : i + 4]"""
     y0, y1, y2, y3 = load(y, i), load(y, i + 1), load(y, i + 2), load(y, i + 3)
@@ -52,7 +52,7 @@ def _add_product(t: Limbs, at: int, x: Limbs, start: int, size: int, y: Limbs, i
     store(t, at + size + 3, c3)
 
 
-@njit(nogil=True)
+@inner
 def _find_quotient(t: Limbs, at: int, n: Limbs, size: int, q: Limbs) -> None:
     """Choose q so that adding qn clears t[at : at + 4], and pass on the carry that this leaves."""
     inverse, up = load(n, 2 * size), zero()
@@ -67,7 +67,7 @@ def _find_quotient(t: Limbs, at: int, n: Limbs, size: int, q: Limbs) -> None:
     store(t, at + STRIDE, add(load(t, at + STRIDE), up))
 
 
-@njit(nogil=True)
+@inner
 def multiply(x: Limbs, y: Limbs, n: Limbs, t: Limbs, q: Limbs) -> None:
     """x = xy/R. The rows of n are the modulus, (1 − R) mod n, and one limb of −1/n."""
     size = len(x) // 2
@@ -94,9 +94,15 @@ def multiply(x: Limbs, y: Limbs, n: Limbs, t: Limbs, q: Limbs) -> None:
         store(x, size + j, limb(z1, like))
 
 
-def scratch(rows: int, dtype: Any) -> Limbs:
-    """Rows that start on a cache line, so that no vector straddles two."""
-    raw = np.zeros(rows * LANES + 16, dtype)
+def aligned(rows: int, columns: int, dtype: Any) -> Limbs:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    raw = np.empty(rows * columns + 16, dtype)
     start = -raw.ctypes.data % 64 // raw.itemsize
-    aligned: Limbs = raw[start : start + rows * LANES].reshape(rows, LANES)
-    return aligned
+    array: Limbs = raw[start : start + rows * columns].reshape(rows, columns)
+    return array
+
+
+def scratch(rows: int, dtype: Any) -> Limbs:
+    """One row for each limb, and one column for each lane."""
+    (lanes := aligned(rows, LANES, dtype)).fill(0)
+    return lanes

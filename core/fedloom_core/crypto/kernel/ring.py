@@ -3,16 +3,17 @@
 import os
 import secrets
 from collections.abc import Sequence
+from functools import reduce
 
 import gmpy2
 import numpy as np
 
 from fedloom_core.arrays import Integers, Octets
 from fedloom_core.crypto.kernel import batches
-from fedloom_core.crypto.kernel.batches import POWER_WINDOW, Workspace
-from fedloom_core.crypto.kernel.digits import canonicalise, repack
+from fedloom_core.crypto.kernel.batches import POWER_WINDOW, Digits, Workspace
+from fedloom_core.crypto.kernel.digits import canonicalise, join_limbs, split_words
 from fedloom_core.crypto.kernel.lanes import HAS_IFMA, LANES
-from fedloom_core.crypto.kernel.montgomery import STRIDE, Limbs, scratch
+from fedloom_core.crypto.kernel.montgomery import STRIDE, Limbs, aligned, scratch
 from fedloom_core.crypto.kernel.threads import in_parts
 from fedloom_core.errors import FedloomError
 
@@ -37,32 +38,51 @@ class Ring:
         self.digit_bytes = -(-n.bit_length() // 8)
         self._dtype = {52: np.int64, 27: np.int32}[limb_bits]
         self._size = -(-(n.bit_length() + 4) // (limb_bits * STRIDE)) * STRIDE
-        radix = 1 << limb_bits * self._size
-        rows = self._limbs(octets([n, (1 - radix) % n], self.digit_bytes))[0]
+        self.radix = radix = 1 << limb_bits * self._size
+        rows = self.over_radix(octets([n, (1 - radix) % n], self.digit_bytes))[0]
         self._n = rows[: self._size]
         self._modulus = scratch(2 * self._size + 1, self._dtype)
         self._modulus[:-1] = rows[:, None]
         self._modulus[-1] = pow(-n, -1, 1 << limb_bits)
-        self._radix_squared = radix**2
-        self._out_of_form = self._limbs(self._digits([1]))
+        self._out_of_form = self.over_radix(self._digits([1]))
+        self._into_form = self.over_radix(self._digits([radix**2]))
         self.one = self.from_ints([1])
         self._check_against_gmp()
 
-    def from_digits(self, digits: Octets, times: int = 1) -> Residues:
-        """From bytes of shape (count, 2, length): x mod n, then x div n, each little-endian.
+    def from_digits(self, digits: Octets) -> Residues:
+        """From bytes of shape (count, 2, length): x mod n, then x div n, each little-endian."""
+        limbs = self.over_radix(digits)
+        return self.multiply(limbs, self._into_form, out=limbs)
 
-        Entering Montgomery form takes a product anyway, so a constant factor comes free.
-        """
-        limbs = self._limbs(digits)
-        factor = self._limbs(self._digits([times * self._radix_squared]))
-        return self.multiply(limbs, factor, out=limbs)
+    def over_radix(self, digits: Octets) -> Residues:
+        """x/R, whose Montgomery form is x as it stands: it takes no product."""
+        rows = digits.reshape(-1, digits.shape[-1])
+        if spare := -rows.shape[1] % 8:
+            rows = np.pad(rows, [(0, 0), (0, spare)])
+        words = np.require(rows, requirements=["C"]).view("<i8")
+        words.flags.writeable = False  # as bytes are; numba would compile for both
+        limbs = aligned(len(rows), self._size, self._dtype)
+        split_words(limbs, words, self.limb_bits)
+        return limbs.reshape(-1, 2 * self._size)
 
-    def to_digits(self, x: Residues) -> Octets:
-        plain = self.multiply(x, self._out_of_form)
+    def to_digits(self, x: Residues, times: Octets | None = None) -> Octets:
+        """Leaving Montgomery form takes a product anyway, so factors given as digits come free."""
+        plain = self.multiply(x, self._out_of_form if times is None else self.over_radix(times))
         canonicalise(plain, self._n, self.limb_bits)
-        digits = np.empty((2 * len(x), self.digit_bytes), np.uint8)
-        repack(digits, 8, plain.reshape(-1, self._size), self.limb_bits)
-        return digits.reshape(len(x), 2, self.digit_bytes)
+        words = np.zeros((2 * len(x), -(-self.digit_bytes // 8)), "<i8")
+        join_limbs(words, plain.reshape(-1, self._size), self.limb_bits)
+        return words.view(np.uint8)[:, : self.digit_bytes].reshape(len(x), 2, self.digit_bytes)
+
+    def lift(self, x: Residues, factor: "Ring") -> Residues:
+        """For x modulo p², where n = pq: the number that is x modulo p², and 0 modulo q²."""
+        p, other = factor.n, (self.n // factor.n) ** 2
+        unit = other * int(gmpy2.invert(other * factor.radix, p * p))  # it undoes x's form too
+        terms = []
+        for digit, weight in zip(np.hsplit(x, 2), (unit, unit * p), strict=True):
+            term = np.zeros((len(x), 2 * self._size), self._dtype)
+            term[:, : digit.shape[1]] = digit
+            terms.append(self.multiply(term, self.from_ints([weight * self.radix]), out=term))
+        return self.add(*terms)
 
     def from_ints(self, numbers: Sequence[int]) -> Residues:
         return self.from_digits(self._digits(numbers))
@@ -77,8 +97,8 @@ class Ring:
         return np.repeat(self.one, count, axis=0)
 
     def add(self, *terms: Residues) -> Residues:
-        """The sum of up to eight vectors."""
-        total = sum(terms[1:], terms[0].copy())
+        """The sum of two to eight vectors."""
+        total: Residues = reduce(np.add, terms)
         canonicalise(total, self._n, self.limb_bits)
         return total
 
@@ -113,6 +133,18 @@ class Ring:
         in_parts(work, len(out), len(members), LANES)
         return out
 
+    def entry_products(self, table: Residues, digits: Digits) -> Residues:
+        """For each i, Πₖ table[digits[i, k]·windows + k]."""
+        if (int(digits.max(initial=0)) + 1) * digits.shape[1] > len(table):
+            raise IndexError("a digit names an entry that is not there")
+        out = aligned(len(digits), table.shape[1], self._dtype)
+
+        def work(part: slice) -> None:
+            batches.multiply_entries(out[part], table, digits[part], self._workspace())
+
+        in_parts(work, len(out), digits.size, LANES)
+        return out
+
     def power(self, x: Residues, exponent: int) -> Residues:
         shifts = range(0, max(exponent.bit_length(), 1), POWER_WINDOW)
         digits = np.array([(exponent >> s) % 2**POWER_WINDOW for s in reversed(shifts)], np.uint8)
@@ -137,12 +169,6 @@ class Ring:
     def _digits(self, numbers: Sequence[int]) -> Octets:
         n = gmpy2.mpz(self.n)
         return octets([int(d) for x in numbers for d in (x % n, x // n % n)], self.digit_bytes)
-
-    def _limbs(self, digits: Octets) -> Limbs:
-        rows = np.require(digits, requirements=["C", "W"]).reshape(-1, digits.shape[-1])
-        limbs = np.empty((len(rows), self._size), self._dtype)
-        repack(limbs, self.limb_bits, rows, 8)
-        return limbs.reshape(-1, 2 * self._size)
 
     def _check_against_gmp(self) -> None:
         """A miscompiled kernel must stop the job, not spoil it."""

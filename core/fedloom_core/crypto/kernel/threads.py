@@ -1,6 +1,7 @@
 """Spreading kernel calls, which release the GIL, over this process's cores."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -8,13 +9,19 @@ from itertools import pairwise
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _PRODUCTS_PER_TASK = 4096  # about a millisecond: less is not worth waking a thread for
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
+_alone = threading.local()
+
+
+def keep_to_one_core() -> None:
+    """For a thread that has been given one core of a machine whose others are spoken for."""
+    _alone.is_set = True
 
 
 def in_parts(work: Callable[[slice], None], count: int, products: int, step: int = 1) -> None:
     """Call `work` on slices that cover range(count), which takes `products` products in all."""
     steps = -(-count // step)
     parts = min(steps, products // _PRODUCTS_PER_TASK, 2 * CORES)
-    if parts < 2 or CORES == 1:
+    if parts < 2 or CORES == 1 or hasattr(_alone, "is_set"):
         work(slice(0, count))
         return
     edges = [min(steps * part // parts * step, count) for part in range(parts + 1)]
