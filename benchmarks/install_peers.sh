@@ -23,3 +23,5 @@ environment python3.10 heu sf-heu==0.6.0b0 'numpy<2'
 environment python3.8 ipcl gmpy2 numpy cachetools
 environment python3.8 ipcl --no-deps ipcl-python==2.0.0  # the gmpy2 that it pins has no wheel
 environment python3.11 flwr flwr==1.42.0
+environment python3.11 spu spu==0.9.5
+environment python3.11 openmined openmined.psi==2.0.6

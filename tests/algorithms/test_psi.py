@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fedloom
-from fedloom_algorithms.blocks.alignment import align
+from fedloom_algorithms.blocks import diffie_hellman
+from fedloom_algorithms.blocks.diffie_hellman import intersect
+from fedloom_core.compute.executor import Executor
 from support.network import play
 from support.tables import read
 
@@ -17,14 +19,17 @@ ids = st.lists(st.sampled_from(["7", "007", "7.0", "é", *"abcdefgh"]), min_size
 
 def aligned(*lists):
     async def test(network):
-        return await asyncio.gather(*map(align, await network.links(), lists))
+        columns = map(pl.Series, lists)
+        return await asyncio.gather(
+            *map(intersect, await network.links(), columns, [Executor()] * 3)
+        )
 
-    return [[own[row] for row in rows] for own, rows in zip(lists, play(test), strict=True)]
+    return [sorted(own[row] for row in rows) for own, rows in zip(lists, play(test), strict=True)]
 
 
 @settings(max_examples=20)
 @given(ids, ids, ids)
-def test_all_parties_get_the_intersection_in_one_order(a, b, c):
+def test_all_parties_get_the_intersection(a, b, c):
     assert aligned(a, b, c) == [sorted(set(a) & set(b) & set(c))] * 3
 
 
@@ -64,3 +69,9 @@ def test_bad_ids_are_told_to_their_owner_with_their_lines(shared, tmp_path, case
     with pytest.raises(fedloom.FedloomError, match=f"(?s)^bank: .*{told}") as refusal:
         psi(shared, tmp_path, case)
     assert "C003" not in refusal.value.message
+
+
+def test_a_list_longer_than_what_is_worked_on_at_once(monkeypatch):
+    monkeypatch.setattr(diffie_hellman, "IDS_AT_ONCE", 1)
+    lists = [[str(k) for k in range(0, end, step)] for end, step in ((128, 1), (260, 2), (90, 3))]
+    assert aligned(*lists) == [sorted(str(k) for k in range(0, 90, 6))] * 3

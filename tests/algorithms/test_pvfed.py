@@ -14,6 +14,7 @@ from fedloom_algorithms.pvfed.combining import combiner
 from fedloom_algorithms.pvfed.encoder import distil
 from fedloom_algorithms.pvfed.options import Options
 from fedloom_algorithms.registry import plan
+from fedloom_core.link.bodies import from_tensor
 from fedloom_core.runtime.consent import check_offers
 from fedloom_core.runtime.plan import Circumstances
 from fedloom_core.spec.offer import Offer, Offers
@@ -109,6 +110,40 @@ def test_real_processes_then_offline_scores_for_unlabelled_and_unknown_ids(tmp_p
         "rmse"
     ]
     assert len(json.loads((tmp_path / "out/bank/ids.json").read_text())) == 840
+
+
+def test_when_assisted_each_party_gets_vectors_for_its_own_ids_that_another_has(tmp_path):
+    """The club shares no id with the shop, so no id is in all three."""
+    given, number = tables(1500), pl.col("id").str.strip_prefix("person-").cast(int)
+    given |= {
+        "shop": given["shop"].filter(number < 750),
+        "club": given["shop"].filter(number >= 750),
+    }
+    own = {name: set(table["id"]) for name, table in given.items()}
+    with recorded() as recording:
+        result = run(tmp_path, given, psi="assisted")
+    assert (
+        result.metrics["bank"]["validation"]["rmse"] < 0.7 * result.metrics["bank"]["alone"]["rmse"]
+    )
+    vectors = {}
+    for name, ids in own.items():
+        shared = sorted(ids & set().union(*(own[other] for other in own if other != name)))
+        assert json.loads((tmp_path / "out" / name / "ids.json").read_text()) == shared
+        (sent,) = recording.of(steps.GLOBAL_ENCODER, name)
+        vectors[name] = dict(zip(shared, from_tensor(sent.body, np.float32).tolist(), strict=True))
+    assert vectors["shop"] | vectors["club"] == vectors["bank"]
+    planned = plan(load_job(job(tmp_path, given, psi="assisted")), Circumstances("bank", True))
+    assert recording.undeclared(planned) == []
+    assert b"person-" not in recording.bytes_to("coordinator")
+
+
+def test_when_assisted_a_party_that_shares_nothing_stops_the_job(tmp_path):
+    given = tables()
+    given["club"] = given["shop"].with_columns(id="other-" + pl.col("id"))
+    with pytest.raises(
+        fedloom.FedloomError, match=r"club: .* another party has too, and there are 0"
+    ):
+        run(tmp_path, given, psi="assisted")
 
 
 def test_an_encoder_converges_to_each_ids_geometric_median():

@@ -1,10 +1,13 @@
 """What every algorithm's forecast is made from: columns as they were read, and alignment."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
 from fedloom_core.arrays import Integers
+from fedloom_core.crypto import multibuffer
 from fedloom_core.data.bins import Bins
 from fedloom_core.data.encoding import Encoding
 from fedloom_core.data.table import Table
@@ -13,7 +16,6 @@ from fedloom_core.runtime.forecast import Column, Findings, Forecast
 from fedloom_core.runtime.seat import Seat
 
 _START_SECONDS = 3.0
-_SECONDS_AN_ID, _BYTES_AN_ID = 75e-6, 44
 
 
 def list_columns(findings: Findings, table: Table, seat: Seat) -> None:
@@ -47,20 +49,38 @@ def mark_uses(
         findings.columns[place] = Column(column.name, column.kind, column.blanks, use)
 
 
-def match(forecast: Forecast, ids: Mapping[str, list[str]], parties: int) -> dict[str, Integers]:
-    """Each party's rows that all have, by id. Parties that are not at hand may have them all."""
+def match(
+    forecast: Forecast,
+    ids: Mapping[str, list[str]],
+    parties: int,
+    assisted: bool = False,
+    holders: int | None = None,
+) -> dict[str, Integers]:
+    """Each party's rows that all have, or so many `holders`, by id.
+
+    Parties that are not at hand may have them all.
+    """
     if not ids:
         return {}
-    shared, total = set.intersection(*map(set, ids.values())), sum(map(len, ids.values()))
+    least = (holders or parties) - (parties - len(ids))
+    shared = [key for key, count in Counter(chain(*ids.values())).items() if count >= least]
     forecast.matched = len(shared) if len(ids) == parties else None
-    forecast.seconds += _START_SECONDS + _SECONDS_AN_ID * total * parties / len(ids)
-    forecast.bytes += _BYTES_AN_ID * total * parties / len(ids)
+    total, (seconds, size) = sum(map(len, ids.values())) * parties / len(ids), _cost(assisted)
+    forecast.seconds += _START_SECONDS + seconds * total
+    forecast.bytes += size * total
     order = {key: place for place, key in enumerate(sorted(shared))}
     rows = {}
     for name, own in ids.items():
         places = np.array([order.get(key, -1) for key in own], np.int64)
         rows[name] = np.argsort(places)[np.count_nonzero(places < 0) :]
     return rows
+
+
+def _cost(assisted: bool) -> tuple[float, float]:
+    """Of aligning, for each id of each party: seconds and bytes."""
+    if assisted:
+        return 0.5e-6, 16
+    return 10e-6 if multibuffer.is_usable() else 50e-6, 44
 
 
 def require_match(rows: Integers, ids: list[str]) -> None:

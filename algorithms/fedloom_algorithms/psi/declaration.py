@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from fedloom_algorithms.blocks.declaration import (
     ALIGNMENT_STEPS,
+    AlignmentOptions,
     alignment_disclosures,
     alignment_leaves,
     vertical_roles,
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
 def plan(job: Job, circumstances: Circumstances) -> Plan:
     if job.trained_by:
         raise FedloomError("a `psi` job makes no model; score with a job that trained one")
-    if job.options:
-        raise FedloomError("`psi` has no options; remove [options] from the job")
+    AlignmentOptions.parse(job.options, "options")
     guest = job.labelled[0] if len(job.labelled) == 1 else circumstances.submitter
     roles = vertical_roles(job, guest)
     return Plan(

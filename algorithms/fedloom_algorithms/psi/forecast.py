@@ -1,5 +1,6 @@
 """`fedloom check` for a `psi` job."""
 
+from fedloom_algorithms.blocks.declaration import is_assisted
 from fedloom_algorithms.blocks.foresight import list_columns, match
 from fedloom_core.runtime.forecast import Forecast, Seats
 
@@ -10,5 +11,5 @@ def foresee(seats: Seats) -> Forecast:
         with forecast.parties[name].trying():
             list_columns(forecast.parties[name], seat.table, seat)
             ids[name] = seat.table.ids
-    match(forecast, ids, len(seat.job.parties))
+    match(forecast, ids, len(seat.job.parties), is_assisted(seat.job))
     return forecast

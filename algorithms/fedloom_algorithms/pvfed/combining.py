@@ -1,13 +1,13 @@
 """From the parties' vectors for each id to one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from fedloom_algorithms.blocks.axes import leading_axes
 from fedloom_algorithms.nn.settings import require_torch
 from fedloom_algorithms.pvfed.options import Options
-from fedloom_core.arrays import Singles
+from fedloom_core.arrays import Integers, Singles
 from fedloom_core.errors import FedloomError
 
 MOST_JOINED = 8192
@@ -26,6 +26,15 @@ def combiner(options: Options) -> Combine:
 
     autoencoder = Autoencoder(options)
     return lambda tables: autoencoder.reduce(_joined(tables))
+
+
+def over_all_ids(tables: Mapping[str, Singles], places: Mapping[str, Integers]) -> list[Singles]:
+    """A party's vectors are centred, so for an id that it lacks, zero stands for their mean."""
+    count, spread = 1 + max(int(own.max()) for own in places.values()), []
+    for party, table in tables.items():
+        spread.append(np.zeros((count, table.shape[1]), np.float32))
+        spread[-1][places[party]] = table
+    return spread
 
 
 def scaled(vectors: Singles, energy: float = _ENERGY) -> Singles:

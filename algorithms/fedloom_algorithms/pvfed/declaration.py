@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fedloom_algorithms.blocks.declaration import (
     ALIGNMENT_STEPS,
+    TAG_KEY,
     alignment_disclosures,
     alignment_leaves,
     vertical_roles,
@@ -43,6 +44,19 @@ _DISCLOSURES = (
     ),
     Disclosure(PARTY, "whether any party gained in a round", (s.TURN,)),
 )
+_OF_PARTIAL_MATCHES = (
+    Disclosure(
+        COORDINATOR,
+        "which parties' vectors are of the same id, and so who has each unnamed id",
+        (s.ROW_TAGS,),
+    ),
+    Disclosure(
+        PARTY,
+        "from the combined vector of one of its ids, perhaps which others have that id; it gets "
+        "no vector for an id that it lacks",
+        (s.GLOBAL_ENCODER,),
+    ),
+)
 
 
 def plan(job: Job, circumstances: Circumstances) -> Plan:
@@ -79,10 +93,15 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
         job=job,
         title=f"pvFed with {options.aggregation} aggregation",
         roles=roles | {names.COORDINATOR: COORDINATOR},
-        steps=(*ALIGNMENT_STEPS, s.CLEARED),
+        steps=(*ALIGNMENT_STEPS, s.CLEARED, *(TAG_KEY, s.ROW_TAGS) * options.is_assisted),
         loop=(s.TURN, s.LOCAL_ENCODER, s.GLOBAL_ENCODER, s.GAINED),
-        disclosures=(*alignment_disclosures(roles), *_DISCLOSURES),
+        disclosures=(
+            *alignment_disclosures(roles),
+            *_DISCLOSURES,
+            *_OF_PARTIAL_MATCHES * options.is_assisted,
+        ),
         leaves=(SHARED_VECTORS, *alignment_leaves(roles), *options.leaves(PARTY)),
+        uses_partial_matches=True,
         foresee=foresee,
         party=party,
         read=read,

@@ -21,7 +21,8 @@ def foresee(seats: Seats, options: Options, models: Mapping[str, ModelSettings])
             files = [own.rows.train, own.rows.held_out, *own.rows.unlabelled]
             describe(forecast.parties[name], seat, files, own.model.network.schema)
     parties, rounds = len(seat.job.parties), min(options.rounds, _USUAL_ROUNDS)
-    for name, rows in match(forecast, {n: own.ids for n, own in held.items()}, parties).items():
+    lists, holders = {n: own.ids for n, own in held.items()}, 2 if options.is_assisted else parties
+    for name, rows in match(forecast, lists, parties, options.is_assisted, holders).items():
         own, ids, alike = held[name], held[name].ids, parties / len(held)
         with forecast.parties[name].trying():
             party.checked_split(seats[name], own, {ids[row] for row in rows}, options)

@@ -6,15 +6,19 @@
     2   C → party     the global encoder, distilled from the combined vectors
     3   party         train a new head on [extractor output ‖ global vector]
 
-Validation rows, and rows with no label, lend their features to step 1.
+Validation rows, and rows with no label, lend their features to step 1. With assisted alignment, an
+id takes part if two parties have it, and a party's encoders have rows for its own such ids only.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+import polars as pl
 
 from fedloom_algorithms.blocks.alignment import matched_rows
+from fedloom_algorithms.blocks.assisted import tagged
+from fedloom_algorithms.blocks.tags import send_list
 from fedloom_algorithms.nn.holdings import Holdings, divide
 from fedloom_algorithms.nn.network import compute
 from fedloom_algorithms.nn.own import STOPPING_SHARE, OwnNetwork, schema_for
@@ -53,7 +57,9 @@ def read(seat: Seat, options: Options, settings: ModelSettings) -> Own:
 
 async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
     others = [replace(own.rows.held_out, labels=None), *own.rows.unlabelled]
-    shared = [own.ids[row] for row in await matched_rows(link, seat, own.ids, required=True)]
+    # When assisted, one party alone may match nothing. Its guard then stops the job.
+    matched = await matched_rows(link, seat, own.ids, required=not options.is_assisted)
+    shared = [own.ids[row] for row in matched]
     seed, network = f"{options.seed} {seat.name}", own.model.network
 
     with seat.stage(link, "alone", "training alone") as scope:
@@ -65,6 +71,9 @@ async def party(link: Link, seat: Seat, own: Own, options: Options) -> Report:
 
     losses = []
     with seat.stage(link, "train", "sharing encoders") as scope:
+        if options.is_assisted:
+            tags = await tagged(scope, pl.Series(shared), seat.executor)
+            await send_list(scope, steps.ROW_TAGS, tags)
         async for turn in scope.follow(steps.TURN):
             local = await compute(seed, learner.local_encoder)
             await turn.send(steps.LOCAL_ENCODER, to_tensor(local))
@@ -86,15 +95,16 @@ def checked_split(
     """The rows to train on, and those that decide when to stop."""
     train, stop = divide(own.rows.train, STOPPING_SHARE, f"{options.seed} stopping")
     width = max(own.model.network.head().in_features, options.dimensions)
+    holders = "another party has too" if options.is_assisted else "all parties have"
     if len(shared) < (least := seat.offer.guards.min_rows):
         raise FedloomError(
-            f"pvFed needs at least {least:,} ids that all parties have, and there are "
+            f"pvFed needs at least {least:,} ids that {holders}, and there are "
             f"{len(shared):,}; check the ids, or leave out the party with the fewest. "
             f"{LOWERING_A_GUARD}"
         )
     if min(sum(key in shared for key in rows.ids) for rows in (train, stop)) < _FEWEST_ROWS:
         raise FedloomError(
-            "too few of its labelled rows have ids that all parties have; label more of those, "
+            f"too few of its labelled rows have ids that {holders}; label more of those, "
             "or lower `validation`"
         )
     if len(shared) * width > _MOST_VALUES:

@@ -38,7 +38,7 @@ def foresee(
             ids[name], schedule = rows.ids, Schedule.of(len(rows), options)
             step = step_seconds(network, rows, schedule.batch_size)
             forecast.seconds += START_SECONDS + schedule.epochs * schedule.steps * step
-    for name, matched in match(forecast, ids, 2).items():
+    for name, matched in match(forecast, ids, 2, options.is_assisted).items():
         lots = splits.lots([ids[name][row] for row in matched], options.seed)
         shared, limits = matched[lots >= options.validation], seats[name].offer.guards
         with (findings := forecast.parties[name]).trying():

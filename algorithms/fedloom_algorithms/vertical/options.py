@@ -2,10 +2,11 @@
 
 from typing import Literal
 
+from fedloom_algorithms.blocks.declaration import AlignmentOptions
 from fedloom_algorithms.blocks.hold_out import HoldOut
 
 
-class VerticalOptions(HoldOut):
+class VerticalOptions(HoldOut, AlignmentOptions):
     seed: int = 0
     key_bits: Literal[2048, 3072, 4096] = 2048
 

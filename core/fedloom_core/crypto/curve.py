@@ -1,36 +1,61 @@
-"""Blinding ids on Curve25519: a·(b·H(id)) = b·(a·H(id))."""
+"""Blinding ids on Curve25519: a·(b·H(id)) = b·(a·H(id)).
 
-import hashlib
-from collections.abc import Iterable
+A scalar is 32 secret bytes, and a point is a row of 32 bytes: its u-coordinate.
+"""
 
-import gmpy2
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from itertools import accumulate
+
+import numpy as np
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
+from gmpy2 import invert, jacobi, mpz
+
+from fedloom_core.arrays import Octets
+from fedloom_core.crypto import multibuffer
+from fedloom_core.errors import FedloomError
 
 POINT_BYTES = 32
-_P = gmpy2.mpz(2**255 - 19)
-_A = 486662
+_P, _A = mpz(2**255 - 19), mpz(486662)
 
 
-def elligator(r: int) -> bytes:
-    """Elligator 2. Of u and −u − A, exactly one is on the curve; the other is on its twist."""
-    u = -_A * gmpy2.invert(2 * gmpy2.mpz(r) ** 2 + 1, _P) % _P
-    if gmpy2.jacobi(u * (u * (u + _A) + 1) % _P, _P) < 0:
-        u = (-u - _A) % _P
-    return int(u).to_bytes(POINT_BYTES, "little")
-
-
-def hash_to_curve(text: str) -> bytes:
+def hash_to_curve(*texts: str) -> bytes:
     """A bare hash would land on the twist half of the time, and no blinding hides which."""
-    digest = hashlib.blake2b(text.encode(), person=b"fedloom id").digest()
-    return elligator(int.from_bytes(digest))
+    digests = (blake2b(text.encode(), person=b"fedloom id").digest() for text in texts)
+    return elligator(map(mpz.from_bytes, digests))
 
 
-class Blinder:
-    """A fresh secret scalar."""
+def elligator(numbers: Iterable[int]) -> bytes:
+    """Elligator 2: with u = −A/(2r² + 1), one of u and −u − A is on the curve, and one is not."""
+    us = _quotients(-_A, [(2 * r * r + 1) % _P for r in numbers])
+    on_curve = (u if jacobi(u * (u * (u + _A) + 1) % _P, _P) >= 0 else (-u - _A) % _P for u in us)
+    return b"".join([u.to_bytes(POINT_BYTES, "little") for u in on_curve])
 
-    def __init__(self) -> None:
-        self._scalar = X25519PrivateKey.generate()
 
-    def blind(self, points: Iterable[bytes]) -> list[bytes]:
-        multiply, point = self._scalar.exchange, X25519PublicKey.from_public_bytes
-        return [multiply(point(u)) for u in points]
+def as_points(data: bytes) -> Octets:
+    return np.frombuffer(data, np.uint8).reshape(-1, POINT_BYTES)
+
+
+def blind(scalar: bytes, points: Octets) -> Octets:
+    """X25519. Both libraries release the GIL, and give the same bytes."""
+    try:
+        if multibuffer.is_usable():
+            return multibuffer.multiply(scalar, points)
+        multiply = X25519PrivateKey.from_private_bytes(scalar).exchange
+        point = X25519PublicKey.from_public_bytes
+        return as_points(b"".join([multiply(point(u.tobytes())) for u in points]))
+    except ValueError:
+        raise FedloomError(
+            "a partner sent a point that no id gives; run the same version of fedloom on every "
+            "member"
+        ) from None
+
+
+def _quotients(c: mpz, ws: Sequence[mpz]) -> list[mpz]:
+    """c/wᵢ for each i, with one inversion in all (Montgomery's trick)."""
+    *before, product = accumulate(ws, lambda x, w: x * w % _P, initial=mpz(1))
+    rest, quotients = c * invert(product, _P), []
+    for w, earlier in zip(reversed(ws), reversed(before), strict=True):
+        quotients.append(rest * earlier % _P)  # rest is c/(w₀⋯wᵢ), and earlier is w₀⋯wᵢ₋₁
+        rest = rest * w % _P
+    return quotients[::-1]

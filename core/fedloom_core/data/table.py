@@ -26,7 +26,12 @@ class Table:
 
     @cached_property
     def ids(self) -> list[str]:
-        return self._sheet.ids[self._index].to_list()
+        return self.id_column.to_list()
+
+    @property
+    def id_column(self) -> pl.Series:
+        """The `ids` with no Python object for each, which a long list has no room for."""
+        return self._sheet.ids[self._index]
 
     def find(self, name: str) -> str:
         """The header's spelling of a column, ignoring letter case and stray spaces."""
@@ -75,9 +80,12 @@ class Table:
         return codes, [spellings[code] for code in used.tolist()]
 
     def cells(self) -> dict[str, list[str | None]]:
+        return {name: column.to_list() for name, column in self.columns().items()}
+
+    def columns(self) -> dict[str, pl.Series]:
         """Every column, the id too, as the file has it but trimmed and with decimal points."""
         self._sheet.grid.load(names := self._sheet.grid.names)
-        return {name: self._cells(name)[self._index].to_list() for name in names}
+        return {name: self._cells(name)[self._index] for name in names}
 
     def refuse(self, name: str, faulty: Flags, problem: str) -> None:
         """If any row is faulty, raise "column `name` <problem>", with lines and cells as detail."""

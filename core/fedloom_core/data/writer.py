@@ -11,9 +11,10 @@ from fedloom_core.errors import FedloomError
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@])"
 _NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+Column = Sequence[str | None] | pl.Series | Floats
 
 
-def write_csv(path: Path, columns: Mapping[str, Sequence[str | None] | Floats]) -> None:
+def write_csv(path: Path, columns: Mapping[str, Column]) -> None:
     """UTF-8 with commas. Floats read back exactly; NaN and None are empty."""
     # The header is a row of its own, since two names can be equal once they are defused.
     header = pl.DataFrame({str(i): _column([name]) for i, name in enumerate(columns)})
@@ -27,7 +28,7 @@ def write_csv(path: Path, columns: Mapping[str, Sequence[str | None] | Floats]) 
         raise FedloomError(message, detail=f"{path}: {error}") from None
 
 
-def _column(cells: Sequence[str | None] | Floats) -> pl.Series:
+def _column(cells: Column) -> pl.Series:
     if not isinstance(cells, np.ndarray):
         return defused(pl.Series(cells, dtype=pl.String))
     numbers = pl.Series(cells, nan_to_null=True)

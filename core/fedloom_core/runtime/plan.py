@@ -65,6 +65,7 @@ class Plan:
     coordinator: Callable[["Link"], Awaitable[None]] | None = None
     open_house: OpenHouse | None = None
     trusts_coordinator: bool = False  # not to collude with a party
+    uses_partial_matches: bool = False  # ids that only some parties have, if they can be found
     # Runs before anything is sent, so that a bad file stops the job there.
     read: Callable[["Seat"], object] = lambda seat: seat.table
     # For `fedloom check`: from the files of some or all of the parties, with nothing sent.

@@ -1,10 +1,22 @@
+import os
+
 import nacl.bindings as sodium
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fedloom_core.crypto.curve import Blinder, elligator, hash_to_curve
+from fedloom_core.crypto import multibuffer
+from fedloom_core.crypto.curve import as_points, blind, elligator, hash_to_curve
+from fedloom_core.errors import FedloomError
 
 P = 2**255 - 19
+
+
+@pytest.fixture(params=["openssl", "intel"])
+def library(request, monkeypatch):
+    monkeypatch.setenv("FEDLOOM_X25519", request.param)
+    if request.param == "intel" and not multibuffer.is_usable():
+        pytest.skip("needs the `intel` extra, and AVX-512 IFMA")
 
 
 def is_on_curve(point):
@@ -18,20 +30,30 @@ def times_cofactor(u):
     return u
 
 
-@given(st.integers(2, 2**254))
-def test_elligator_agrees_with_libsodium(r):
+def points(count):
+    return as_points(hash_to_curve(*map(str, range(count))))
+
+
+@given(st.lists(st.integers(2, 2**254), max_size=4))
+def test_elligator_agrees_with_libsodium(numbers):
     """libsodium goes on to Edwards form and clears the cofactor."""
-    edwards = sodium.crypto_core_ed25519_from_uniform(r.to_bytes(32, "little"))
-    theirs = int.from_bytes(sodium.crypto_sign_ed25519_pk_to_curve25519(edwards), "little")
-    assert times_cofactor(int.from_bytes(elligator(r), "little")) == theirs
+    for r, ours in zip(numbers, as_points(elligator(numbers)), strict=True):
+        edwards = sodium.crypto_core_ed25519_from_uniform(r.to_bytes(32, "little"))
+        theirs = int.from_bytes(sodium.crypto_sign_ed25519_pk_to_curve25519(edwards), "little")
+        assert times_cofactor(int.from_bytes(ours, "little")) == theirs
 
 
 def test_no_id_lands_on_the_twist():
-    points = Blinder().blind(hash_to_curve(str(number)) for number in range(200))
-    assert all(map(is_on_curve, points))
+    assert all(map(is_on_curve, blind(os.urandom(32), points(200))))
 
 
-def test_blinding_commutes_and_each_scalar_is_new():
-    a, b, points = Blinder(), Blinder(), [hash_to_curve("7"), hash_to_curve("007")]
-    assert a.blind(b.blind(points)) == b.blind(a.blind(points))
-    assert len({*points, *a.blind(points), *b.blind(points)}) == 6
+@pytest.mark.parametrize("count", [0, 1, 7, 8, 9, 100])
+def test_blinding_agrees_with_libsodium(library, count):
+    scalar = b"\0" + os.urandom(31)
+    theirs = [sodium.crypto_scalarmult(scalar, point.tobytes()) for point in points(count)]
+    assert blind(scalar, points(count)).tobytes() == b"".join(theirs)
+
+
+def test_a_point_of_small_order_is_refused(library):
+    with pytest.raises(FedloomError, match="a point that no id gives"):
+        blind(os.urandom(32), as_points(hash_to_curve("7", "007") + bytes(32)))
