@@ -74,7 +74,7 @@ def compare(size: int, mode: str, peers: list[str]) -> None:
     libraries = {"": {}}
     if mode != "assisted":
         libraries = {", Intel's library": {}} if multibuffer.is_usable() else {}
-        libraries[", OpenSSL"] = {"FEDLOOM_X25519": "openssl"}
+        libraries[", libsodium"] = {"FEDLOOM_X25519": "libsodium"}
     with tempfile.TemporaryDirectory() as scratch:
         write_lists(folder := Path(scratch), size)
         (folder / "job.toml").write_text(JOB.format(mode=mode))

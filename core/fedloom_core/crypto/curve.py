@@ -8,8 +8,9 @@ from hashlib import blake2b
 from itertools import accumulate
 
 import numpy as np
-from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from gmpy2 import invert, jacobi, mpz
+from nacl.bindings import crypto_scalarmult
+from nacl.exceptions import CryptoError
 
 from fedloom_core.arrays import Octets
 from fedloom_core.crypto import multibuffer
@@ -37,14 +38,12 @@ def as_points(data: bytes) -> Octets:
 
 
 def blind(scalar: bytes, points: Octets) -> Octets:
-    """X25519. Both libraries release the GIL, and give the same bytes."""
+    """X25519. Both libraries give the same bytes and, unlike `cryptography`, release the GIL."""
     try:
         if multibuffer.is_usable():
             return multibuffer.multiply(scalar, points)
-        multiply = X25519PrivateKey.from_private_bytes(scalar).exchange
-        point = X25519PublicKey.from_public_bytes
-        return as_points(b"".join([multiply(point(u.tobytes())) for u in points]))
-    except ValueError:
+        return as_points(b"".join([crypto_scalarmult(scalar, u.tobytes()) for u in points]))
+    except (ValueError, CryptoError):
         raise FedloomError(
             "a partner sent a point that no id gives; run the same version of fedloom on every "
             "member"

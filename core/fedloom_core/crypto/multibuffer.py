@@ -1,6 +1,6 @@
 """X25519 on eight points at once, by Intel's Cryptography Primitives Library.
 
-It is there with the `intel` extra, and runs on any CPU with AVX-512 IFMA.
+It is optional: an owner installs the two packages below, for any CPU with AVX-512 IFMA.
 """
 
 import ctypes
@@ -23,11 +23,11 @@ _LIBRARIES = {
 
 
 def is_usable() -> bool:
-    return _entry() is not None and os.environ.get("FEDLOOM_X25519") != "openssl"
+    return _entry() is not None and os.environ.get("FEDLOOM_X25519") != "libsodium"
 
 
 def multiply(scalar: bytes, points: Octets) -> Octets:
-    """scalar·P for each row P. As in `cryptography`, a point of small order is a ValueError."""
+    """scalar·P for each row P. A point of small order is a ValueError."""
     x25519, points = _entry(), np.ascontiguousarray(points)
     assert x25519 and len(scalar) == points.shape[1] == 32
     products = np.empty_like(points)

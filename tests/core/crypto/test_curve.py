@@ -2,6 +2,7 @@ import os
 
 import nacl.bindings as sodium
 import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,11 +13,11 @@ from fedloom_core.errors import FedloomError
 P = 2**255 - 19
 
 
-@pytest.fixture(params=["openssl", "intel"])
+@pytest.fixture(params=["libsodium", "intel"])
 def library(request, monkeypatch):
     monkeypatch.setenv("FEDLOOM_X25519", request.param)
     if request.param == "intel" and not multibuffer.is_usable():
-        pytest.skip("needs the `intel` extra, and AVX-512 IFMA")
+        pytest.skip("needs Intel's library, and AVX-512 IFMA")
 
 
 def is_on_curve(point):
@@ -48,9 +49,10 @@ def test_no_id_lands_on_the_twist():
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 8, 9, 100])
-def test_blinding_agrees_with_libsodium(library, count):
+def test_blinding_agrees_with_openssl(library, count):
     scalar = b"\0" + os.urandom(31)
-    theirs = [sodium.crypto_scalarmult(scalar, point.tobytes()) for point in points(count)]
+    multiply = X25519PrivateKey.from_private_bytes(scalar).exchange
+    theirs = [multiply(X25519PublicKey.from_public_bytes(u.tobytes())) for u in points(count)]
     assert blind(scalar, points(count)).tobytes() == b"".join(theirs)
 
 
