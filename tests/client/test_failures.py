@@ -52,7 +52,8 @@ def has_no_state(federation):
 def test_the_job_goes_on_without_aligning_or_encrypting_again(federation, tmp_path, victim, harm):
     submitting, job = begin(federation, case := made_up(tmp_path))
     daemon, kept = federation.daemons[victim], federation.folders["telco"] / "state" / job
-    written = {name: (kept / name).stat().st_mtime_ns for name in ("align.npz", "train.npz")}
+    names = "align.npz", "train.npz", "train.bank-0-0.annex"
+    written = {name: (kept / name).stat().st_mtime_ns for name in names}
     if harm == "kill its worker":
         daemon.children()[0].kill()
     else:

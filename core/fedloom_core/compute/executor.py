@@ -18,7 +18,7 @@ class Executor:
         self._workers = workers or Threads()
 
     @classmethod
-    def named(cls, setting: str, folder: Path) -> "Executor":
+    def named(cls, setting: str, folder: Path | None) -> "Executor":
         """From the owner's `executor`. What does not fit in memory goes in `folder`."""
         return cls(Threads(folder) if setting == THREADS else Cluster(setting))
 
