@@ -4,8 +4,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fedloom_algorithms.blocks.assistance import assisted
-from fedloom_algorithms.blocks.declaration import is_assisted
 from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.plan import Circumstances, Plan, Planner
 from fedloom_core.spec.job import Job
@@ -43,8 +41,9 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
             party=circumstances.submitter,
         )
     planner: Planner = import_module(f"{__package__}.{ALGORITHMS[job.algorithm]}.declaration").plan
-    planned = planner(job, circumstances)
-    return assisted(planned, circumstances) if is_assisted(job) else planned
+    assistance = import_module(f"{__package__}.blocks.assistance")
+    planned: Plan = assistance.if_asked(planner(job, circumstances), circumstances)
+    return planned
 
 
 def offline_scorer(folder: Path) -> "Scorer":

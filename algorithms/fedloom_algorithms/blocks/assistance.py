@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from fedloom_core.runtime.seat import Report, Seat
 
 
-def assisted(plain: Plan, circumstances: Circumstances) -> Plan:
+def if_asked(plain: Plan, circumstances: Circumstances) -> Plan:
+    if not d.is_assisted(plain.job):
+        return plain
     if not circumstances.independent_coordinator:
         cure = "train again without it" if plain.job.trained_by else "remove it from [options]"
         raise FedloomError(
