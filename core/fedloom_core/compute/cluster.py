@@ -21,7 +21,7 @@ from fedloom_core.compute.workers import Held, Result
 from fedloom_core.errors import Setback
 from fedloom_core.spec.offer import NODE_FILE
 
-PATIENCE_SECONDS = 30.0
+PATIENCE_SECONDS = 60.0
 _RETRIES = 8  # of one task, for workers that are lost while they run it or hold its result
 _connecting = threading.Lock()
 
@@ -107,8 +107,8 @@ class Cluster:
 
     def _failure(self, what: str, error: object = "") -> Setback:
         return Setback(
-            f"its Ray cluster {what}; check that the cluster is up, with the node's versions of "
-            f"Python, Ray and fedloom, or remove `executor` from {NODE_FILE}",
+            f"its Ray cluster {what}; check that the cluster is up, with the node's token and "
+            f"versions of Python, Ray and fedloom, or remove `executor` from {NODE_FILE}",
             detail=f"{self._address} {error}".strip(),
         )
 

@@ -14,13 +14,14 @@ from fedloom_core.crypto.kernel.ring import Residues, Ring
 # Shape (rows, outputs, words): integers as little-endian 16-bit words.
 Exponents = NDArray[np.uint16]
 
+_FOLD_COST = 4  # of a bucket, in rows: two products, and the copying between them
 _BUCKETS_AT_ONCE = 1 << 15
 _MEMBERS_AT_ONCE = 1 << 21
 
 
 def power_products(ring: Ring, x: Residues, e: Exponents, bits: int, signed: bool) -> Residues:
     """Π x[i]^e[i, k] for each k. Exponents have `bits` bits, in two's complement if signed."""
-    width = min(range(1, 15), key=lambda w: -(-bits // w) * (len(x) + 2 * 2**w))
+    width = min(range(1, 15), key=lambda w: -(-bits // w) * (len(x) + _FOLD_COST * 2**w))
     windows = -(-bits // width)
     step = max(1, min(_BUCKETS_AT_ONCE >> width, _MEMBERS_AT_ONCE // max(len(x), 1)) // windows)
     parts = []
