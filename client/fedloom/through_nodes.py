@@ -1,6 +1,7 @@
 """Following a job through nodes that are up, and bringing its files back."""
 
 import contextlib
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -40,8 +41,17 @@ def collect_patiently(job_id: str, node: NodeClient, account: Account, into: Pat
         except FedloomError as error:
             if is_down := isinstance(error, NodeDown):
                 account.say(Update("progress", node.name, "wait", "for your node to come back"))
-                if node.is_ready(patience):
+                if _comes_back(node, patience):
                     continue
             if is_down or account.status.failure.resumable:
                 error.detail = f"{error.detail}\nThen {resuming}".strip()
             raise
+
+
+def _comes_back(node: NodeClient, seconds: float) -> bool:
+    """A call can still go out on the dead connection, and fail at once."""
+    deadline = time.monotonic() + seconds
+    while not node.is_ready(1):
+        if time.monotonic() > deadline:
+            return False
+    return True

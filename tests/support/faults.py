@@ -3,6 +3,7 @@
 import contextlib
 import random
 import shutil
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,7 +34,9 @@ class Trials:
         victim, moment = rng.choice(sorted(federation.daemons)), rng.uniform(0, self._seconds)
         job_id, daemon = self._submit(), federation.daemons[victim]
         with ThreadPoolExecutor(1) as thread:
-            collecting = thread.submit(self._collect, job_id)
+            following = threading.Event()
+            collecting = thread.submit(self._collect, job_id, lambda _: following.set())
+            assert following.wait(60)
             time.sleep(moment)
             if (workers := daemon.children()) and rng.random() < 0.3:
                 with contextlib.suppress(psutil.NoSuchProcess):
@@ -53,6 +56,8 @@ class Trials:
         with NodeClient.at(self._own) as node:
             return node.submit(Job.parse(self._job, "")).id
 
-    def _collect(self, job_id):
+    def _collect(self, job_id, listener=None):
         shutil.rmtree(self._out, ignore_errors=True)
-        return self._figures(fedloom.resume(job_id, node=self._own, out=self._out))
+        return self._figures(
+            fedloom.resume(job_id, node=self._own, out=self._out, listener=listener)
+        )

@@ -21,7 +21,7 @@ from fedloom_protos.v1.regression_pb2 import Terms
 
 
 async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> Report:
-    rows = await matched_rows(link, seat, given.own.table.ids, required=True)
+    rows = await matched_rows(link, seat, given.own.table.id_column, required=True)
 
     with seat.stage(link, "prepare", "encoding columns and checking guards") as scope:
         ready = Matched.of(seat, given, rows, options)

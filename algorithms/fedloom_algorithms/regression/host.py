@@ -23,7 +23,7 @@ from fedloom_protos.v1.regression_pb2 import Terms
 
 
 async def host(link: Link, seat: Seat, given: HostRows, options: Options) -> Report:
-    rows = await matched_rows(link, seat, given.table.ids, required=True)
+    rows = await matched_rows(link, seat, given.table.id_column, required=True)
 
     with seat.stage(link, "prepare", "encoding columns") as scope:
         (table, split), terms = given.matched(rows, options), await scope.recv(TERMS)

@@ -43,7 +43,7 @@ from fedloom_protos.v1.trees_pb2 import BinCounts, Groupings, PackedSums
 
 
 async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> Report:
-    rows = await matched_rows(link, seat, given.own.table.ids, required=True)
+    rows = await matched_rows(link, seat, given.own.table.id_column, required=True)
 
     with seat.stage(link, "bin", "binning columns and weighing evidence") as scope:
         ready = Matched.of(seat, given, rows, options)
@@ -67,7 +67,7 @@ async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> R
 
 
 async def host(link: Link, seat: Seat, given: HostRows, options: Options) -> Report:
-    rows, guards = await matched_rows(link, seat, given.table.ids, True), seat.offer.guards
+    rows, guards = await matched_rows(link, seat, given.table.id_column, True), seat.offer.guards
 
     with seat.stage(link, "bin", "binning columns") as scope:
         (table, split), terms = given.matched(rows, options), await scope.recv(TERMS)

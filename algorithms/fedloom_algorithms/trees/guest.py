@@ -23,7 +23,10 @@ from fedloom_protos.v1.trees_pb2 import TreeTerms
 
 
 async def guest(link: Link, seat: Seat, given: GuestRows, options: Options) -> Report:
-    rows, limits = await matched_rows(link, seat, given.own.table.ids, True), seat.offer.guards
+    rows, limits = (
+        await matched_rows(link, seat, given.own.table.id_column, True),
+        seat.offer.guards,
+    )
 
     with seat.stage(link, "prepare", "binning columns") as scope:
         ready = Matched.of(seat, given, rows, options)

@@ -21,7 +21,7 @@ from fedloom_protos.v1.bodies_pb2 import Signal
 
 
 async def host(link: Link, seat: Seat, given: HostRows, options: Options) -> Report:
-    rows, guards = await matched_rows(link, seat, given.table.ids, True), seat.offer.guards
+    rows, guards = await matched_rows(link, seat, given.table.id_column, True), seat.offer.guards
 
     with seat.stage(link, "prepare", "binning columns") as scope:
         (table, split), terms = given.matched(rows, options), await scope.recv(steps.TERMS)

@@ -30,8 +30,8 @@ class Rehearsal:
                     findings.classes = rows.own.classes
                 given[name] = rows
                 ids[name] = (rows.own if isinstance(rows, GuestRows) else rows).table.ids
-        found = cls(forecast, None, {}, 0)
-        for name, rows in match(forecast, ids, len(training.roles)).items():
+        found, is_assisted = cls(forecast, None, {}, 0), training.options.is_assisted
+        for name, rows in match(forecast, ids, len(training.roles), is_assisted).items():
             found.training_rows = round(len(rows) * (1 - training.options.validation))
             with (findings := forecast.parties[name]).trying():
                 require_match(rows, ids[name])

@@ -48,7 +48,7 @@ async def guest_scores(
 ) -> tuple[Integers, Verdict]:
     """The rows that all parties have, and their total scores."""
     own = prepared(part, table)
-    rows = await matched_rows(link, seat, table.ids, required=False, stage=align)
+    rows = await matched_rows(link, seat, table.id_column, required=False, stage=align)
     with seat.stage(link, score, f"scoring {len(rows):,} rows") as scope:
         return rows, await ask_hosts(scope, part, own[rows])
 
@@ -63,7 +63,7 @@ async def answer_with_scores(
 ) -> int:
     for rule in part.inputs():
         table.find(rule.name)
-    rows = await matched_rows(link, seat, table.ids, required=False, stage=align)
+    rows = await matched_rows(link, seat, table.id_column, required=False, stage=align)
     with seat.stage(link, score, f"scoring {len(rows):,} rows") as scope:
         await answer_guest(scope, part, prepared(part, table.take(rows)))
     return len(rows)
