@@ -10,6 +10,7 @@ import importlib.util
 import logging
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -88,6 +89,7 @@ class Cluster:
             if self._ray:
                 return
             os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # or, cut off, it starts a local cluster
+            warnings.filterwarnings("ignore", "More than 10MB of messages")  # in all, not a task
             import ray
 
             if not ray.is_initialized():
