@@ -19,7 +19,7 @@ from fedloom_core.errors import FedloomError
 from fedloom_core.runtime.seat import Seat
 from fedloom_core.spec.offer import LOWERING_A_GUARD, Guards
 
-MOST_ROWS = 2_000_000  # a message of one ciphertext a row stays under protobuf's 2 GiB
+MOST_ROWS = 2_000_000  # a party's own columns are in memory
 
 
 def check_size(limits: Guards, matched_labels: Floats, batches: list[Integers]) -> None:
