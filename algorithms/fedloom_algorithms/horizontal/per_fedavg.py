@@ -3,6 +3,9 @@
 On three independent batches D, D′ and D″:
 
     w̃ = w − α∇f(w; D),    g = ∇f(w̃; D′),    gradient = (I − α∇²f(w; D″))·g
+
+The paper assumes that α∇²f is small. Where it is not, the last term turns the gradient uphill and
+training falls apart; so unless `clip` is 0, that term is held to half the length of g.
 """
 
 from collections.abc import Iterator
@@ -25,7 +28,10 @@ def meta_gradient(
     if hessian == "none":
         return loss, g
     product = _exact if hessian == "exact" else _finite_difference
-    return loss, g - alpha * product(network, next(batches), g)
+    bend = alpha * product(network, next(batches), g)
+    if clip and (length := bend.norm()) > (longest := g.norm() / 2):
+        bend *= longest / length
+    return loss, g - bend
 
 
 def _exact(network: Network, batch: Batch, g: Tensor) -> Tensor:

@@ -117,6 +117,10 @@ def test_per_fedavg_is_autograd_through_the_adaptation_step(hessian, tolerance):
     _, first_order = meta_gradient(network, iter([d, d_prime]), 0.5, "none", clip=0)
     assert (found - expected).abs().max() < tolerance < 1e-3 < (first_order - expected).abs().max()
     assert network.w.equal(before)
+    steep = [
+        meta_gradient(network, iter([d, d_prime, d]), 30, h, 1e9)[1] for h in (hessian, "none")
+    ]
+    assert (steep[0] - steep[1]).norm() == pytest.approx(steep[1].norm() / 2, rel=1e-4)
 
 
 @pytest.mark.parametrize(
