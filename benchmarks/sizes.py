@@ -33,7 +33,7 @@ def growth(folder: Path) -> None:
 def million(folder: Path) -> None:
     ours = run(folder, "a million rows", write_tables(folder, MILLION, 20)).seconds
     print(f"  scoring them: {score(folder)}", flush=True)
-    epoch = fate_epoch("lr", ROWS) * MILLION / ROWS
+    epoch = fate_epoch("lr", ROWS // 3) * MILLION / ROWS
     print(f"  FATE's epoch, scaled: {epoch:,.0f} s. Our whole job takes {ours / epoch:.3f} of it")
 
 
