@@ -18,6 +18,8 @@ def composed(tmp_path_factory):
         assert composed.up().processes["sample-job"].wait() == 0, composed.printed("sample-job")
         ended = 'fedloom_jobs_ended_total{state="succeeded"} == 1'
         eventually(lambda: len(composed.query(ended)) == len(PORTS))
+        # A node reports a job's end a moment before it stops counting that job as running.
+        eventually(lambda: not composed.query('fedloom_jobs{state="running"} > 0'))
         yield composed
 
 

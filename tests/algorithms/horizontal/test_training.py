@@ -120,7 +120,7 @@ def test_per_fedavg_is_autograd_through_the_adaptation_step(hessian, tolerance):
     steep = [
         meta_gradient(network, iter([d, d_prime, d]), 30, h, 1e9)[1] for h in (hessian, "none")
     ]
-    assert (steep[0] - steep[1]).norm() == pytest.approx(steep[1].norm() / 2, rel=1e-4)
+    torch.testing.assert_close((steep[0] - steep[1]).norm(), steep[1].norm() / 2)
 
 
 @pytest.mark.parametrize(
