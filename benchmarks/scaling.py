@@ -22,6 +22,7 @@ sys.path.append(str(ROOT / "tests"))
 from support.cluster import LocalCluster
 
 ROWS, COLUMNS, PASSES = int(os.environ.get("SCALING_ROWS", 4 << 16)), 20, 6
+REPEATS = 3  # by turns; the best time of each setting counts
 
 
 def cpu_seconds() -> float:
@@ -80,17 +81,32 @@ def measured(title: str, setting: str, cores: list[int]) -> np.ndarray:
     return np.add(figures["encrypt"], figures["passes"])
 
 
+def side_by_side(cores: list[int]) -> np.ndarray:
+    """Two one-core runs at once. They share nothing, so this is the machine's limit."""
+    runs = []
+    for core in cores:
+        os.sched_setaffinity(0, [core])
+        runs.append(subprocess.Popen([sys.executable, __file__, "threads"], stdout=subprocess.PIPE))
+    figures = [json.loads(run.communicate()[0]) for run in runs]
+    return np.mean([np.add(stages["encrypt"], stages["passes"]) for stages in figures], axis=0)
+
+
+def each_setting(cores: list[int]) -> list[np.ndarray]:
+    figures = [measured("threads, one core", "threads", cores[:1]), side_by_side(cores)]
+    figures.append(measured("threads, two cores", "threads", cores))
+    with LocalCluster() as cluster:
+        return [*figures, measured("Ray, two cores", cluster.start().address, cores)]
+
+
 def main() -> None:
     print(machine())
     if len(cores := sorted(os.sched_getaffinity(0))[:2]) < 2:
         sys.exit("this benchmark needs two cores")
     print(f"{ROWS:,} rows by {COLUMNS} columns, {PASSES} passes; seconds (CPU seconds)")
     print(" " * 20 + "".join(f"{stage:>18}" for stage in ("start", "encrypt", "passes")))
-    one = measured("threads, one core", "threads", cores[:1])
-    two = measured("threads, two cores", "threads", cores)
-    with LocalCluster() as cluster:
-        ray = measured("Ray, two cores", cluster.start().address, cores)
+    one, apart, two, ray = np.min([each_setting(cores) for _ in range(REPEATS)], axis=0)
     print(f"Two cores give {one[0] / two[0]:.2f} times one, for {two[1] / one[1] - 1:+.0%} CPU.")
+    print(f"Two separate processes give {2 * one[0] / apart[0]:.2f} times one.")
     print("Ray takes {:+.0%} time and {:+.0%} CPU, against threads.".format(*ray / two - 1))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fedloom_core.arrays import Octets
 from fedloom_core.compute.workers import Held, Result, with_data
-from fedloom_core.crypto.kernel.threads import CORES
+from fedloom_core.crypto.kernel.threads import CORES, occupying_a_core
 
 MEMORY_BUDGET = 256 << 20
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="rows")
@@ -31,7 +31,11 @@ class Threads:
     def start(
         self, work: Callable[..., Result], arguments: Sequence[Any]
     ) -> asyncio.Future[Result]:
-        return asyncio.wrap_future(_pool.submit(lambda: work(*with_data(arguments, _read))))
+        def call() -> Result:
+            with occupying_a_core():
+                return work(*with_data(arguments, _read))
+
+        return asyncio.wrap_future(_pool.submit(call))
 
     async def hold(self, data: Octets, copy: Path | None) -> Held:
         if sum(self._in_memory.values()) + data.nbytes <= self._budget:

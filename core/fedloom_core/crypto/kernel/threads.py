@@ -2,14 +2,16 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import pairwise
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _PRODUCTS_PER_TASK = 4096  # about a millisecond: less is not worth waking a thread for
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
 _alone = threading.local()
+_occupiers: set[int] = set()
 
 
 def keep_to_one_core() -> None:
@@ -17,11 +19,21 @@ def keep_to_one_core() -> None:
     _alone.is_set = True
 
 
+@contextmanager
+def occupying_a_core() -> Iterator[None]:
+    """While every core has such a thread, splitting a call would only move data between caches."""
+    _occupiers.add(thread := threading.get_ident())
+    try:
+        yield
+    finally:
+        _occupiers.discard(thread)
+
+
 def in_parts(work: Callable[[slice], None], count: int, products: int, step: int = 1) -> None:
     """Call `work` on slices that cover range(count), which takes `products` products in all."""
     steps = -(-count // step)
     parts = min(steps, products // _PRODUCTS_PER_TASK, 2 * CORES)
-    if parts < 2 or CORES == 1 or hasattr(_alone, "is_set"):
+    if parts < 2 or max(len(_occupiers), 1) >= CORES or hasattr(_alone, "is_set"):
         work(slice(0, count))
         return
     edges = [min(steps * part // parts * step, count) for part in range(parts + 1)]
