@@ -8,6 +8,7 @@ import numpy as np
 
 from fedloom_core.arrays import Integers
 from fedloom_core.crypto import multibuffer
+from fedloom_core.crypto.kernel.ring import NATIVE_LIMB_BITS
 from fedloom_core.data.bins import Bins
 from fedloom_core.data.encoding import Encoding
 from fedloom_core.data.table import Table
@@ -16,6 +17,12 @@ from fedloom_core.runtime.forecast import Column, Findings, Forecast
 from fedloom_core.runtime.seat import Seat
 
 _START_SECONDS = 3.0
+ENCRYPTION_SECONDS = 16e-6  # on two cores, at a pace of 1
+
+
+def paillier_pace(key_bits: int) -> float:
+    """Time for Paillier here, relative to 2048-bit keys on a CPU with AVX-512 IFMA."""
+    return (key_bits / 2048) ** 2 * (1 if NATIVE_LIMB_BITS == 52 else 3)
 
 
 def list_columns(findings: Findings, table: Table, seat: Seat) -> None:

@@ -3,22 +3,24 @@
 import math
 from typing import Any
 
-from fedloom_algorithms.blocks.foresight import mark_uses
+from fedloom_algorithms.blocks.foresight import ENCRYPTION_SECONDS, mark_uses, paillier_pace
 from fedloom_algorithms.regression.columns import check_enough
 from fedloom_algorithms.regression.exact.veil import PADDED_ROWS
 from fedloom_algorithms.regression.guest import encoding_of, terms_for
 from fedloom_algorithms.regression.host import guarded_encoding
 from fedloom_algorithms.regression.options import Options
+from fedloom_algorithms.regression.sampling import sample_size
 from fedloom_algorithms.vertical.declaration import Training
 from fedloom_algorithms.vertical.forecast import Rehearsal
 from fedloom_core.runtime.forecast import Forecast, Seats
 from fedloom_core.spec.offer import Guards
 from fedloom_protos.v1.regression_pb2 import Terms
 
-# Seconds on two cores, with 2048-bit keys.
-_ENCRYPTION, _SHARE_TERM, _SMALL_TERM, _VEILED_ROW = 80e-6, 7e-6, 4e-6, 2e-6
+# Seconds on two cores, at a pace of 1. docs/performance.md checks them against whole jobs.
+_SHARE_TERM, _SMALL_TERM, _VEILED_ROW = 2.6e-6, 1.7e-6, 1.5e-6
 _SLOTS = 24
 _USUAL_PASSES = {"exact": 18, "coordinated": 10, "two-party": 10}
+_FULL_PASSES_BESIDE_A_SAMPLE = 5
 
 
 def foresee(seats: Seats, training: Training[Any]) -> Forecast:
@@ -62,13 +64,15 @@ def add_training(
     passes = min(options.most_epochs, _USUAL_PASSES[options.protocol or "exact"])
     passes, scale = options.most_epochs if options.descends else passes, options.key_bits / 2048
     if options.protocol == "exact":
-        sent = rows * sum(math.ceil(width / _SLOTS / scale) for width in widths)
-        veiled = passes * max(rows, PADDED_ROWS) * outputs
-        seconds = sent * (_ENCRYPTION + passes * outputs * _SHARE_TERM)
+        per_row = sum(math.ceil(width / _SLOTS / scale) for width in widths)
+        sample = sample_size(round(rows), options)
+        visits = passes * (sample or rows) + bool(sample) * _FULL_PASSES_BESIDE_A_SAMPLE * rows
+        sent, veiled = rows * per_row, max(visits, passes * PADDED_ROWS) * outputs
+        seconds = sent * ENCRYPTION_SECONDS + visits * per_row * outputs * _SHARE_TERM
         forecast.seconds += veiled * _VEILED_ROW
         forecast.bytes += veiled * (20 + 8 * len(widths))
     else:
         sent = rows * passes * len(widths)
-        seconds = sent * _ENCRYPTION + rows * passes * (sum(widths) + 4) * _SMALL_TERM
-    forecast.seconds += seconds * scale**3
+        seconds = sent * ENCRYPTION_SECONDS + rows * passes * (sum(widths) + 4) * _SMALL_TERM
+    forecast.seconds += seconds * paillier_pace(options.key_bits)
     forecast.bytes += sent * 512 * scale
