@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # One virtual environment for each peer, in $FEDLOOM_PEERS (default: .peers).
-# HEU needs python3.10 and IPCL python3.8; without one, that peer is left out.
+# Each runs on an older Python that it has builds for; without that one, the peer is left out.
 set -euo pipefail
 peers=${FEDLOOM_PEERS:-.peers}
 

@@ -1,14 +1,14 @@
 # From the repository's root:  docker build -f deploy/Dockerfile -t fedloom .
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 # For example [postgres], or [torch] for neural jobs.
 ARG EXTRAS=""
 COPY . /source
 RUN python -m venv --without-pip /opt/fedloom \
  && pip --python /opt/fedloom/bin/python install --no-cache-dir "/source${EXTRAS}" \
- && cd /opt/fedloom/lib/python3.11/site-packages \
+ && cd /opt/fedloom/lib/python3.14/site-packages \
  && find numba numpy scipy sklearn -type d -name tests -prune -exec rm -r {} +
 
-FROM python:3.11-slim AS product
+FROM python:3.14-slim AS product
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/fedloom --shell /usr/sbin/nologin fedloom \
  && install -d -m 700 -o fedloom -g fedloom /var/lib/fedloom
 COPY --from=build /opt/fedloom /opt/fedloom

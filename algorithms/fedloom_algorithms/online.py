@@ -24,12 +24,12 @@ Ask = Callable[[list[str], bytes], Awaitable[Mapping[str, bytes]]]
 @dataclass(frozen=True)
 class Prepared:
     ids: list[str]  # as the reader spells them
-    rows: "NDArray[Any]"
+    rows: NDArray[Any]
 
 
 @dataclass(frozen=True)
 class Scores:
-    columns: Mapping[str, "Floats"]  # as in scores.csv; NaN where there is no score
+    columns: Mapping[str, Floats]  # as in scores.csv; NaN where there is no score
     notes: Sequence[str | None]
     own_model: Sequence[bool]  # which rows fell back on it
     reasons: Sequence[list[str]] | None = None  # a scorecard's, for each row
@@ -70,7 +70,7 @@ class GuestPart(Part, Protocol):
 
 class HostPart(Part, Protocol):
     def answer(
-        self, body: bytes, rows: "NDArray[Any]", known: list[bool], seeds: Mapping[str, bytes]
+        self, body: bytes, rows: NDArray[Any], known: list[bool], seeds: Mapping[str, bytes]
     ) -> bytes:
         """`rows` are those of the ids that are `known`. `seeds` are shared with the other hosts,
         by name, and serve this question alone."""

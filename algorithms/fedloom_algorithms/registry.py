@@ -46,7 +46,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     return planned
 
 
-def offline_scorer(folder: Path) -> "Scorer":
+def offline_scorer(folder: Path) -> Scorer:
     """For a stored network."""
     import_module(f"{__package__}.nn.settings").require_torch()
     manifest = import_module(f"{__package__}.nn.stored").Manifest.load(folder)
@@ -55,7 +55,7 @@ def offline_scorer(folder: Path) -> "Scorer":
     return scorer
 
 
-def online_part(folder: Path, manifest: "Manifest") -> Any:
+def online_part(folder: Path, manifest: Manifest) -> Any:
     """An `online.GuestPart` if the party is its `guest`, and otherwise an `online.HostPart`."""
     if not (home := ALGORITHMS.get(algorithm := manifest.trained.algorithm)):
         raise FedloomError(f"its fedloom has no algorithm `{algorithm}`; upgrade fedloom")

@@ -23,7 +23,7 @@ class Request:
     learns: dict[str, list[str]]  # by member
 
     @classmethod
-    def of(cls, asked: wire.Request) -> "Request":
+    def of(cls, asked: wire.Request) -> Request:
         job, learns = asked.job, {each.member: list(each.facts) for each in asked.learners}
         return cls(job.id, job.submitter, asked.title, asked.data, dict(asked.leaves), learns)
 

@@ -105,7 +105,7 @@ def _resolve(address: str) -> Finding:
     host, port = split_address(address)
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         cure = f"check {_THE_ADDRESS} and this machine's DNS{_proxy_hint()}"
         raise _Fault("name", f"`{host}` does not resolve; {cure}") from None
     return Finding("name", f"{host} is {', '.join(sorted({str(f[4][0]) for f in found}))}")

@@ -52,7 +52,7 @@ def _write(frame: Any, path: Path) -> Path:
     return path
 
 
-def _from_pandas(frame: Any) -> "list[pl.Series]":
+def _from_pandas(frame: Any) -> list[pl.Series]:
     """Column by column, since `polars.from_pandas` needs pyarrow. A named index is a column."""
     import numpy as np
     import polars as pl

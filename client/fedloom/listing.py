@@ -23,7 +23,7 @@ class JobInfo:
     resumable: bool
 
     @classmethod
-    def of(cls, status: JobStatus) -> "JobInfo":
+    def of(cls, status: JobStatus) -> JobInfo:
         job, failure = Job.from_json(status.spec), status.failure
         return cls(
             id=status.id,

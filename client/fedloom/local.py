@@ -62,7 +62,7 @@ class _Daemons:
 
     @classmethod
     @contextlib.contextmanager
-    def running(cls, folders: Mapping[str, Path]) -> Iterator["_Daemons"]:
+    def running(cls, folders: Mapping[str, Path]) -> Iterator[_Daemons]:
         daemons = cls(folders)
         try:
             for name in folders:
@@ -86,7 +86,7 @@ class _Daemons:
 
     def _start(self, name: str) -> None:
         module = "fedloom_coordinator" if name == COORDINATOR else "fedloom_server"
-        cores_each = max((os.cpu_count() or 1) // (len(self._folders) - 1), 1)
+        cores_each = max((os.process_cpu_count() or 1) // (len(self._folders) - 1), 1)
         with (self._folders[name] / _LOG).open("wb") as log:
             self._processes[name] = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, self._folders[name]],

@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.2
 def logs(
     job_id: str | None = None,
     *,
-    node: "PathLike",
+    node: PathLike,
     level: str = "info",
     last: int | None = None,
     private: bool = True,

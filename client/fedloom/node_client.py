@@ -40,7 +40,7 @@ class NodeClient:
 
     @classmethod
     @contextmanager
-    def at(cls, folder: Path) -> Iterator["NodeClient"]:
+    def at(cls, folder: Path) -> Iterator[NodeClient]:
         with socket_address(folder) as address, grpc.insecure_channel(address, _OPTIONS) as channel:
             yield cls(folder, channel)
 

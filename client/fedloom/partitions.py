@@ -21,7 +21,7 @@ def by_value(values: NDArray[Any], parties: int | None, rng: Generator) -> Integ
     """A party for each value or, with fewer parties, the values dealt out among them."""
     codes = _codes(values)
     if parties:
-        return at_random(codes.max() + 1, parties, rng)[codes]
+        return at_random(int(codes.max()) + 1, parties, rng)[codes]
     if not 0 < codes.max() < MOST_PARTIES:
         raise FedloomError(f"that column must have 2 to {MOST_PARTIES} values; or give --parties")
     return codes
@@ -30,7 +30,7 @@ def by_value(values: NDArray[Any], parties: int | None, rng: Generator) -> Integ
 def by_label(labels: NDArray[Any], parties: int, each: int | None, rng: Generator) -> Integers:
     """Parties take classes in turn, and those that share a class share its rows evenly."""
     codes = _codes(labels)
-    classes = codes.max() + 1
+    classes = int(codes.max()) + 1
     turns = np.arange(parties * min(each, classes) if each else max(classes, parties))
     if len(turns) < classes:
         raise FedloomError("some class would have no party; raise --classes-per-party")

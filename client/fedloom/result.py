@@ -41,13 +41,13 @@ class Result:
         """By party, then `train`, `validation` or `alone`, then the metric's name."""
         return dict(self.summary["metrics"])
 
-    def metrics_frame(self) -> "pl.DataFrame":
+    def metrics_frame(self) -> pl.DataFrame:
         """A row for each party and split, and a column for each metric."""
         from fedloom_core.report import frames
 
         return frames.of_metrics(self.metrics)
 
-    def scores(self, party: str | None = None) -> "pl.DataFrame":
+    def scores(self, party: str | None = None) -> pl.DataFrame:
         """The party need not be named if only one has scores. Ids are text."""
         from fedloom_core.report import frames
 
@@ -55,7 +55,7 @@ class Result:
         is_scoring = len(self.files) == 1 and self.files[0].name != SUMMARY
         return frames.of_scores(self.files[0] if is_scoring else self._file("scores.csv", party))
 
-    def coefficients(self, party: str | None = None) -> "pl.DataFrame":
+    def coefficients(self, party: str | None = None) -> pl.DataFrame:
         """A regression's, in the columns' own units: one party's, or all that this result has."""
         from fedloom_algorithms.regression.coefficients import as_frame
 
@@ -64,7 +64,7 @@ class Result:
         parts = [self._file("model.json", party)] if party else self._files("model.json").values()
         return as_frame([file.parent for file in parts])
 
-    def history(self) -> "pl.DataFrame":
+    def history(self) -> pl.DataFrame:
         """A row for each pass or round."""
         from fedloom_core.report import frames
 

@@ -128,7 +128,7 @@ class _Use:
     started: float
 
     @classmethod
-    def of(cls, model: PathLike, data: Data, node: PathLike | None) -> "_Use":
+    def of(cls, model: PathLike, data: Data, node: PathLike | None) -> _Use:
         given = data if isinstance(data, Mapping) else {"": data}
         files = {party: str(file) for party, file in given.items()}
         return cls(model, parts_of(model, node), files, node, time.perf_counter())

@@ -26,11 +26,11 @@ class Approval(BaseModel):
     rejection: str = ""
 
     @classmethod
-    def load(cls, folder: Path, job: JobStatus) -> "Approval":
+    def load(cls, folder: Path, job: JobStatus) -> Approval:
         text = hashlib.sha256(json.dumps([job.submitter, job.spec]).encode()).hexdigest()
         try:
             stored = cls.model_validate_json((state_folder(folder, job.id) / _FILE).read_bytes())
-        except (OSError, ValueError):  # The owner is asked again.
+        except OSError, ValueError:  # The owner is asked again.
             return cls(text=text)
         check_format(stored.format, FORMAT, "the job's approval")
         return stored if stored.text == text else cls(text=text)

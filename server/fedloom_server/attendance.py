@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from http import HTTPStatus
-from typing import TypeVar
 
 import grpc
 
@@ -21,7 +20,6 @@ from fedloom_protos.v1.letters_pb2 import Letter
 from fedloom_server.admission import Admission
 from fedloom_server.jobs import NodeJobs
 
-Value = TypeVar("Value")
 _RETRY_SECONDS = 0.05  # cheap: the channel itself backs off between real attempts
 log = logging.getLogger(__name__)
 
@@ -85,7 +83,7 @@ class Attendance:
         self._outbox = asyncio.Queue()
         call = self.coordinator.Attend(self._messages(self._outbox))
         try:
-            while message := await _within(self._patience(), call.read()):
+            while message := await asyncio.wait_for(call.read(), self._patience()):
                 assert isinstance(message, wire.CoordinatorMessage)
                 self._heard = time.monotonic()
                 if not self.connected.is_set():
@@ -113,7 +111,7 @@ class Attendance:
         yield wire.NodeMessage(arrival=arrival)
         while True:
             try:
-                message = await _within(self._federation.heartbeat_seconds, outbox.get())
+                message = await asyncio.wait_for(outbox.get(), self._federation.heartbeat_seconds)
             except TimeoutError:
                 message = wire.NodeMessage(heartbeat=wire.Heartbeat())
             yield message
@@ -121,9 +119,3 @@ class Attendance:
     def _tell(self, message: wire.NodeMessage) -> None:
         """What is lost with a connection is said again when its job is next announced."""
         self._outbox.put_nowait(message)
-
-
-async def _within(seconds: float, waiting: Awaitable[Value]) -> Value:
-    """As `asyncio.wait_for`, which in Python 3.11 costs a task for each message."""
-    async with asyncio.timeout(seconds):
-        return await waiting

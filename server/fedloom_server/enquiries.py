@@ -54,7 +54,7 @@ class Enquiries:
         async with serving(admission.name, admission.folder, settings, routes, public):
             yield
 
-    def _console(self, settings: Online) -> tuple[list["Route"], tuple[str, ...]]:
+    def _console(self, settings: Online) -> tuple[list[Route], tuple[str, ...]]:
         from fedloom_server.console.node import Node
         from fedloom_server.console.routes import PATHS, Console
 
@@ -62,7 +62,7 @@ class Enquiries:
         return Console(node, settings).routes(), PATHS
 
     @cached_property
-    def _desk(self) -> "Desk":
+    def _desk(self) -> Desk:
         from fedloom_server.online.desk import Desk
         from fedloom_server.online.shelf import Shelf
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TypeVar
 
 import grpc
 
@@ -17,7 +16,6 @@ from fedloom_server.admission import Admission
 from fedloom_server.attendance import Attendance
 from fedloom_server.enquiries import Enquiries
 
-Answer = TypeVar("Answer")
 _CONNECT_SECONDS, _ANSWER_SECONDS = 4, 20
 _PIECE_BYTES = 1 << 20
 
@@ -95,7 +93,7 @@ class NodeService(NodeServicer):
             )
         return status
 
-    async def _ask(self, call: Callable[[], Awaitable[Answer]]) -> Answer:
+    async def _ask[Answer](self, call: Callable[[], Awaitable[Answer]]) -> Answer:
         try:
             await asyncio.wait_for(self._attendance.connected.wait(), _CONNECT_SECONDS)
             return await asyncio.wait_for(call(), _ANSWER_SECONDS)

@@ -21,7 +21,7 @@ def aligned(*lists):
     async def test(network):
         columns = map(pl.Series, lists)
         return await asyncio.gather(
-            *map(intersect, await network.links(), columns, [Executor()] * 3)
+            *map(intersect, await network.links(), columns, [Executor()] * len(lists), strict=True)
         )
 
     return [sorted(own[row] for row in rows) for own, rows in zip(lists, play(test), strict=True)]

@@ -26,7 +26,7 @@ async def answer(channel, version=WIRE_VERSION):
         try:
             await call.write(Frame(join=Join(wire_version=version, job="job", attempt=1)))
             return (await call.read()).reachable
-        except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
+        except grpc.aio.AioRpcError, asyncio.InvalidStateError:
             return await call.code()
 
 

@@ -28,7 +28,7 @@ def can_make_namespaces():
     name = f"fedloom-{secrets.token_hex(4)}"
     try:
         ip(f"netns add {name}")
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return False
     ip(f"netns delete {name}")
     return True

@@ -4,10 +4,14 @@ import asyncio
 import os
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import nn
+
+if TYPE_CHECKING:  # so an annotation below cannot be evaluated
+    from collections.abc import Sequence
 
 
 def scaled(factor, shape, outputs):
@@ -17,7 +21,7 @@ def scaled(factor, shape, outputs):
     return module
 
 
-def tiny_weights(shape, outputs):
+def tiny_weights(shape: Sequence[int], outputs):
     return scaled(1e-4, shape, outputs)
 
 

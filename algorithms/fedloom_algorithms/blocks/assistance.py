@@ -26,13 +26,13 @@ def if_asked(plain: Plan, circumstances: Circumstances) -> Plan:
         )
     holders = 2 if plain.uses_partial_matches else len(plain.job.parties)
 
-    async def party(link: "Link", seat: "Seat", data: Any) -> "Report":
+    async def party(link: Link, seat: Seat, data: Any) -> Report:
         report = await plain.party(link, seat, data)
         if link.role is GUEST:
             await link.lead(d.MATCHING)
         return report
 
-    async def coordinator(link: "Link") -> None:
+    async def coordinator(link: Link) -> None:
         from fedloom_algorithms.blocks.matchmaker import serve
 
         # An alignment may come before the coordinator's other work, or after it.

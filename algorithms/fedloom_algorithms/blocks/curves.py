@@ -20,7 +20,7 @@ class Ranking:
     truth: Floats
 
     @classmethod
-    def of(cls, truth: Floats, score: Floats) -> "Ranking":
+    def of(cls, truth: Floats, score: Floats) -> Ranking:
         order = np.argsort(score)[::-1]
         falling = score[order]
         ends = np.flatnonzero(np.append(falling[1:] != falling[:-1], True))
@@ -43,7 +43,7 @@ class Ranking:
         caught = np.interp(shares * self.rows[-1], self.rows, self.truth)
         return np.asarray(caught / self.truth[-1] / shares)
 
-    def thinned(self, most: int) -> "Ranking":
+    def thinned(self, most: int) -> Ranking:
         """At most so many thresholds, evenly along the ROC curve, with both of its ends."""
         along = np.add(*self.roc())
         kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], most)))
@@ -60,7 +60,7 @@ class Bands:
     observed: Floats
 
     @classmethod
-    def of(cls, truth: Floats, predicted: Floats, count: int = 10) -> "Bands":
+    def of(cls, truth: Floats, predicted: Floats, count: int = 10) -> Bands:
         edges = np.quantile(predicted, np.arange(1, count + 1) / count, method="lower")
         band = np.searchsorted(edges, predicted)
         rows = np.bincount(band).astype(np.float64)

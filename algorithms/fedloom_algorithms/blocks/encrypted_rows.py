@@ -12,7 +12,7 @@ from functools import reduce
 from itertools import product
 from operator import add
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +34,6 @@ RUN_ROWS = 1 << 16  # enough to fill the buckets of a dot product
 MESSAGE_ROWS = 1 << 13
 
 Messages = AsyncIterator[wire.Ciphertexts]
-Received = TypeVar("Received")
 
 
 def _spans(rows: int, size: int) -> list[slice]:
@@ -50,7 +49,7 @@ def encrypted(
     encryptor: Encryptor,
     packing: Packing,
     x: Integers,
-    onto: Sequence["EncryptedRows"] = (),
+    onto: Sequence[EncryptedRows] = (),
 ) -> Messages:
     """[[xᵢ]] for each row, plus that row of each table in `onto`."""
     calls = (
@@ -81,7 +80,7 @@ async def arriving(link: Link, step: Step[wire.Ciphertexts], sender: str | None 
         yield await link.recv(step, sender)
 
 
-async def while_sending(
+async def while_sending[Received](
     sending: Coroutine[Any, Any, None], receiving: Coroutine[Any, Any, Received]
 ) -> Received:
     """Both at once, or what arrives would pile up unread. A failure of either ends the other."""
@@ -108,7 +107,7 @@ class EncryptedRows:
         rows: int,
         parts: int = 1,
         save: Callable[[int, int, Octets], Awaitable[Path]] | None = None,
-    ) -> "EncryptedRows":
+    ) -> EncryptedRows:
         """`save` is given each run's number, part and bytes, and writes them to a file."""
         runs: list[list[Held]] = [[] for _ in _spans(rows, RUN_ROWS)]
         for (number, run), part in product(enumerate(_spans(rows, RUN_ROWS)), range(parts)):
@@ -125,7 +124,7 @@ class EncryptedRows:
         file_of: Callable[[int, int], Path],
         rows: int,
         parts: int,
-    ) -> "EncryptedRows":
+    ) -> EncryptedRows:
         numbers = range(len(_spans(rows, RUN_ROWS)))
         files = [[file_of(number, part) for part in range(parts)] for number in numbers]
         runs = [[await executor.hold(mapped(file), file) for file in run] for run in files]

@@ -37,13 +37,13 @@ class Binned:
     codes: Codes
 
     @classmethod
-    def of(cls, bins: Sequence[Bins], table: Table) -> "Binned":
+    def of(cls, bins: Sequence[Bins], table: Table) -> Binned:
         codes = np.empty((len(table), len(bins)), np.uint16)
         for column, rule in enumerate(bins):
             codes[:, column] = rule.codes(table)
         return cls(bins, codes)
 
-    def __getitem__(self, rows: Integers | slice) -> "Binned":
+    def __getitem__(self, rows: Integers | slice) -> Binned:
         return Binned(self.bins, self.codes[rows])
 
     @cached_property
@@ -85,7 +85,7 @@ class Keyholder:
     @classmethod
     async def announce(
         cls, link: Link, step: Step[wire.PaillierKey], executor: Executor, bits: int, rows: int
-    ) -> "Keyholder":
+    ) -> Keyholder:
         """`rows` is about how many will be encrypted in all."""
         key = await asyncio.to_thread(PrivateKey.generate, bits)
         await link.send(step, key.public_key.to_message())
@@ -104,7 +104,7 @@ class Keyholder:
                 each = group.stop - group.start
                 opened.append(slots[:, : packing.slots // each * each].reshape(-1, each)[:count])
             return np.hstack(opened).reshape(count, width)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise Malformed("a list of sums", "a host") from None
 
 

@@ -30,14 +30,14 @@ class Training:
     @classmethod
     def of(
         cls, rows: Words, y: Floats, batches: list[Integers], settings: str, width: int
-    ) -> "Training":
+    ) -> Training:
         """`settings` are all that decides the host's columns."""
         digest = hashlib.sha256(f"{width} {settings}".encode())
         for batch in batches:
             digest.update(rows[batch].tobytes() + b"/")
         return cls(digest.hexdigest()[:32], rows, y, width * len(batches))
 
-    def difference(self, other: "Training") -> Floats:
+    def difference(self, other: Training) -> Floats:
         """The labels of the rows that only one of the two has."""
         gone, new = ~np.isin(other.rows, self.rows), ~np.isin(self.rows, other.rows)
         return np.concatenate([other.y[gone], self.y[new]])

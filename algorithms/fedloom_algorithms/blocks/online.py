@@ -31,7 +31,7 @@ class Layout:
     dates: DateOrder | None
 
     @classmethod
-    def of(cls, party: Party, rules: Sequence[Rule | Bins]) -> "Layout":
+    def of(cls, party: Party, rules: Sequence[Rule | Bins]) -> Layout:
         kinds = {party.exposure: "numeric"} if party.exposure else {}
         kinds |= {rule.name: rule.kind for rule in rules}
         orders = {rule.order for rule in rules if rule.kind == "date" and rule.order}

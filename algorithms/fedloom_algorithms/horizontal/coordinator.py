@@ -70,7 +70,7 @@ class Rounds:
     layout: Layout
 
     @cached_property
-    def _keeper(self) -> "visible.Keeper | hidden.Keeper":
+    def _keeper(self) -> visible.Keeper | hidden.Keeper:
         if self.options.aggregation != "paillier":
             return visible.Keeper(self.options, self.layout)
         from fedloom_algorithms.horizontal.aggregation import hidden  # it loads the kernel

@@ -39,23 +39,23 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     model = ModelSettings.parse(job.model, "model")
     _check(job, options, circumstances)
 
-    async def party(link: "Link", seat: "Seat", data: Any) -> "Report":
+    async def party(link: Link, seat: Seat, data: Any) -> Report:
         from fedloom_algorithms.horizontal.party import party
 
         return await party(link, seat, data, options)
 
-    def read(seat: "Seat") -> object:
+    def read(seat: Seat) -> object:
         require_torch()
         from fedloom_algorithms.horizontal.party import read
 
         return read(seat, options, model)
 
-    def coordinator(hub: "Hub", state: Path, patience: float) -> Coroutine[Any, Any, list[str]]:
+    def coordinator(hub: Hub, state: Path, patience: float) -> Coroutine[Any, Any, list[str]]:
         from fedloom_algorithms.horizontal.coordinator import coordinator
 
         return coordinator(hub, state, patience, job.algorithm, options)
 
-    def foresee(seats: "Seats") -> "Forecast":
+    def foresee(seats: Seats) -> Forecast:
         require_torch()
         from fedloom_algorithms.horizontal.forecast import foresee
 

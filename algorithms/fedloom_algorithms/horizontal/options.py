@@ -48,7 +48,7 @@ class Options(HoldOut):
     seed: int = 0
     device: str = "cpu"
 
-    def settled(self, algorithm: str, parties: int) -> "Options":
+    def settled(self, algorithm: str, parties: int) -> Options:
         """With every default that depends on the parties written out."""
         for name in self.model_fields_set & _OWNERS.keys():
             if _OWNERS[name] != algorithm:

@@ -5,7 +5,7 @@ import contextlib
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -36,7 +36,7 @@ from fedloom_protos.v1.horizontal_pb2 import Description, Excuse
 if TYPE_CHECKING:
     from fedloom_algorithms.horizontal.aggregation import hidden
 
-Contributor: TypeAlias = "visible.Contributor | hidden.Contributor"
+type Contributor = visible.Contributor | hidden.Contributor
 _PERSONAL = "personal.safetensors"
 
 

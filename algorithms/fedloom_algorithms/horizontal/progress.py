@@ -63,7 +63,7 @@ class Progress:
     def describe(self) -> dict[str, Any]:
         return {"history": [dict(vars(row)) for row in self.history], "best_round": self.best_round}
 
-    def checkpoint(self, folder: Path) -> "Checkpoint":
+    def checkpoint(self, folder: Path) -> Checkpoint:
         facts = {
             "format": FORMAT,
             "schema": self.schema.model_dump(),
@@ -74,7 +74,7 @@ class Progress:
         return Checkpoint(folder / _FILE, facts | self.describe(), arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Progress | None":
+    def load(cls, folder: Path) -> Progress | None:
         if not (folder / _FILE).exists():
             return None
         with (folder / _FILE).open("rb") as file:

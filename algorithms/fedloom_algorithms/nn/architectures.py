@@ -27,7 +27,7 @@ class Blueprint(BaseModel):
     code: Path | None = None  # the folder of the function's module
 
     @classmethod
-    def of(cls, settings: ModelSettings, offers: Offers) -> "Blueprint":
+    def of(cls, settings: ModelSettings, offers: Offers) -> Blueprint:
         if not (name := settings.offered):
             return cls(settings=settings)
         if name not in offers.models:

@@ -24,7 +24,7 @@ class Schedule:
     rate: float
 
     @classmethod
-    def of(cls, rows: int, options: LocalTraining) -> "Schedule":
+    def of(cls, rows: int, options: LocalTraining) -> Schedule:
         size = options.batch_size or min(max(rows // 50, 32), 256)
         return cls(options.epochs, max(rows // size, _STEPS_AN_EPOCH), size, options.learning_rate)
 

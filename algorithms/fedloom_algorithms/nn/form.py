@@ -29,7 +29,7 @@ class Form(BaseModel):
     task: Task | None = None
 
     @classmethod
-    def of(cls, source: Source, task: Task | None, scale: bool) -> "Form":
+    def of(cls, source: Source, task: Task | None, scale: bool) -> Form:
         inputs, task = source.inputs, _task(source, task)
         if isinstance(inputs, Table):
             return cls(columns={name: _kind(inputs, name) for name in source.features}, task=task)
@@ -42,7 +42,7 @@ class Form(BaseModel):
         return cls.model_validate({"shape": inputs.shape[1:], "scaling": scaling, "task": task})
 
     @classmethod
-    def commonest(cls, forms: Sequence["Form"]) -> "Form":
+    def commonest(cls, forms: Sequence[Form]) -> Form:
         """The columns that at least half have. Labels are classes if they can be for all."""
         shape = Counter(form.shape for form in forms).most_common(1)[0][0]
         alike = [form for form in forms if form.shape == shape]
@@ -57,7 +57,7 @@ class Form(BaseModel):
         scaling = Counter(form.scaling for form in alike).most_common(1)[0][0]
         return cls(columns=columns, shape=shape, scaling=scaling, task=task)
 
-    def misfit(self, agreed: "Form") -> str:
+    def misfit(self, agreed: Form) -> str:
         """Why rows of this form cannot be used in the agreed one."""
         if self.shape != agreed.shape:
             return f"its rows {self._looks}, and most parties' {agreed._looks}"

@@ -40,7 +40,7 @@ class Holdings:
     unlabelled: list[Source]  # from each file
 
     @classmethod
-    def read(cls, seat: Seat, ids: Ids, rule: HoldOut | float, seed: int | str) -> "Holdings":
+    def read(cls, seat: Seat, ids: Ids, rule: HoldOut | float, seed: int | str) -> Holdings:
         rule = rule if isinstance(rule, HoldOut) else HoldOut.parse({"validation": rule}, "")
         files = [read_own(seat, dataset, ids) for dataset in seat.party.datasets]
         own, *given = map(_labelled, files)

@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +21,6 @@ from fedloom_core.errors import FedloomError
 
 Batch = tuple[Tensor, Tensor]
 Gradient = Callable[[], tuple[Tensor, Tensor]]  # the loss and its gradient, on the next batch
-Result = TypeVar("Result")
 _ROWS_AT_ONCE = 1024
 _FOR_AMOUNTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "squared": lambda output, y: functional.mse_loss(output, y) / 2,
@@ -31,7 +30,7 @@ _FOR_AMOUNTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 _torch_thread = ThreadPoolExecutor(1, thread_name_prefix="torch")
 
 
-def seeded(seed: str, work: Callable[[], Result]) -> Future[Result]:
+def seeded[Result](seed: str, work: Callable[[], Result]) -> Future[Result]:
     """torch has one generator, so parties in one process take turns, and each seeds it."""
 
     def turn() -> Result:
@@ -42,7 +41,7 @@ def seeded(seed: str, work: Callable[[], Result]) -> Future[Result]:
     return _torch_thread.submit(turn)
 
 
-async def compute(seed: str, work: Callable[[], Result]) -> Result:
+async def compute[Result](seed: str, work: Callable[[], Result]) -> Result:
     return await asyncio.wrap_future(seeded(seed, work))
 
 

@@ -16,7 +16,7 @@ from fedloom_core.spec.offer import Offer
 from fedloom_core.store.models import Manifest
 
 
-def load(folder: Path, manifest: Manifest) -> "Network":
+def load(folder: Path, manifest: Manifest) -> Network:
     return Network(folder, manifest.party)
 
 
@@ -57,7 +57,7 @@ class Network:
             x = np.array([value_of(row, "x") for row in values], np.float64)
             if x.shape[1:] == shape and np.isfinite(x).all():
                 return x
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             pass
         raise FedloomError(f"`x` must be nested lists of numbers, of shape {shape}; correct it")
 

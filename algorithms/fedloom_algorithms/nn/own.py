@@ -46,7 +46,7 @@ class OwnNetwork:
         sample: Source,
         model: ModelSettings,
         options: LocalTraining,
-    ) -> "OwnNetwork":
+    ) -> OwnNetwork:
         """A model that does not fit the data, or has no extractor, is refused here."""
         blueprint = Blueprint.of(model, seat.offers)
         device = usable_device(seat.offers.device or options.device)

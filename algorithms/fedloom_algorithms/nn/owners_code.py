@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import sys
+from annotationlib import Format
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ def call(reference: str, folder: Path, *arguments: object) -> Any:
         sys.path.append(str(folder))
     try:
         function = getattr(importlib.import_module(module), name)
-        return function(*arguments[: len(inspect.signature(function).parameters)])
+        # Annotations may name what is imported only for type checkers.
+        signature = inspect.signature(function, annotation_format=Format.STRING)
+        return function(*arguments[: len(signature.parameters)])
     except Exception as error:
         raise FedloomError(
             "a function that its owner registered failed; the owner must correct it",

@@ -26,7 +26,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Integers) -> "Examples":
+    def take(self, rows: Integers) -> Examples:
         return Examples(self.x[rows], self.y[rows])
 
 

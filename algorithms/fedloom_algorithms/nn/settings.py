@@ -25,7 +25,7 @@ class ModelSettings(Settings):
     scale: bool = True  # whether arrays are standardised
 
     @classmethod
-    def of_party(cls, job: Job, party: str) -> "ModelSettings":
+    def of_party(cls, job: Job, party: str) -> ModelSettings:
         """Its own [parties.NAME.model], over the job's [model]."""
         own = cls.parse(job.parties[party].model, f"parties.{party}.model")
         shared = cls.parse(job.model, "model")

@@ -43,7 +43,7 @@ class Source:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Integers) -> "Source":
+    def take(self, rows: Integers) -> Source:
         inputs = self.inputs
         if isinstance(inputs, Lazy):
             inputs = replace(inputs, rows=inputs.rows[rows])
@@ -58,7 +58,7 @@ class Source:
             return list(self.labels)
         return [None if value != value else f"{value + 0:.15g}" for value in self.labels.tolist()]
 
-    def labelled(self, wanted: bool = True) -> "Source":
+    def labelled(self, wanted: bool = True) -> Source:
         kept = [(label is not None) == wanted for label in self.spelt_labels()]
         return self if all(kept) else self.take(np.flatnonzero(kept))
 

@@ -55,9 +55,7 @@ class Manifest(BaseModel):
     data: Schema
 
     @classmethod
-    def of(
-        cls, seat: Seat, options: Settings, blueprint: Blueprint, network: Network
-    ) -> "Manifest":
+    def of(cls, seat: Seat, options: Settings, blueprint: Blueprint, network: Network) -> Manifest:
         return cls(
             job=seat.job_id,
             algorithm=seat.job.algorithm,
@@ -73,7 +71,7 @@ class Manifest(BaseModel):
         write_private(folder / _MANIFEST, described.model_dump_json(indent=1).encode())
 
     @classmethod
-    def load(cls, folder: Path) -> "Manifest":
+    def load(cls, folder: Path) -> Manifest:
         try:
             stored = json.loads((folder / _MANIFEST).read_bytes())
             check_format(stored["format"], FORMAT, str(folder / _MANIFEST))

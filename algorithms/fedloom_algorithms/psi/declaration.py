@@ -37,13 +37,13 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     )
 
 
-async def _party(link: "Link", seat: "Seat", _: object) -> "Report":
+async def _party(link: Link, seat: Seat, _: object) -> Report:
     from fedloom_algorithms.psi.roles import party
 
     return await party(link, seat)
 
 
-def _foresee(seats: "Seats") -> "Forecast":
+def _foresee(seats: Seats) -> Forecast:
     from fedloom_algorithms.psi.forecast import foresee
 
     return foresee(seats)

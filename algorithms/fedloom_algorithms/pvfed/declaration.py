@@ -67,23 +67,23 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     models = {name: ModelSettings.of_party(job, name) for name in job.parties}
     roles = vertical_roles(job, circumstances.submitter)
 
-    def read(seat: "Seat") -> object:
+    def read(seat: Seat) -> object:
         require_torch()
         from fedloom_algorithms.pvfed.party import read
 
         return read(seat, options, models[seat.name])
 
-    async def party(link: "Link", seat: "Seat", own: Any) -> "Report":
+    async def party(link: Link, seat: Seat, own: Any) -> Report:
         from fedloom_algorithms.pvfed.party import party
 
         return await party(link, seat, own, options)
 
-    async def coordinator(link: "Link") -> None:
+    async def coordinator(link: Link) -> None:
         from fedloom_algorithms.pvfed.coordinator import coordinator
 
         await coordinator(link.scope("train"), options)
 
-    def foresee(seats: "Seats") -> "Forecast":
+    def foresee(seats: Seats) -> Forecast:
         require_torch()
         from fedloom_algorithms.pvfed.forecast import foresee
 

@@ -60,7 +60,7 @@ class Heads:
         save_tensors(folder / _HEADS, tensors)
 
     @classmethod
-    def load(cls, folder: Path, manifest: Manifest) -> tuple[Network, "Heads"]:
+    def load(cls, folder: Path, manifest: Manifest) -> tuple[Network, Heads]:
         network, tensors = manifest.network(folder / WEIGHTS), load_tensors(folder / _HEADS)
 
         def head(name: str, shared: int) -> Network:

@@ -21,18 +21,18 @@ class Block:
     basis: Floats  # takes w to weights on the standardised columns, the intercept last
 
     @classmethod
-    def whitened(cls, columns: Floats, l2: float, curvature: float, intercept: bool) -> "Block":
+    def whitened(cls, columns: Floats, l2: float, curvature: float, intercept: bool) -> Block:
         """The objective's Hessian at the start is the identity, within this block."""
         values, vectors = principal_axes(columns)
         axes = vectors * np.sqrt(len(columns) / (curvature * values + l2))
         return cls._along(axes, columns, l2, curvature**-0.5 if intercept else None)
 
     @classmethod
-    def plain(cls, columns: Floats, l2: float, intercept: bool) -> "Block":
+    def plain(cls, columns: Floats, l2: float, intercept: bool) -> Block:
         return cls._along(np.eye(columns.shape[1]), columns, l2, 1.0 if intercept else None)
 
     @classmethod
-    def _along(cls, axes: Floats, columns: Floats, l2: float, constant: float | None) -> "Block":
+    def _along(cls, axes: Floats, columns: Floats, l2: float, constant: float | None) -> Block:
         x, penalty = columns @ axes, l2 / len(columns) * (axes**2).sum(axis=0)
         basis = np.pad(axes, [(0, 1), (0, int(constant is not None))])
         if constant is not None:

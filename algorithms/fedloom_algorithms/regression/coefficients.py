@@ -48,7 +48,7 @@ class Coefficients:
     unit: str | None  # None where a host's lack a factor that only the guest knows
 
     @classmethod
-    def of(cls, part: ModelPart, job: Job, guests: ModelPart | None = None) -> "Coefficients":
+    def of(cls, part: ModelPart, job: Job, guests: ModelPart | None = None) -> Coefficients:
         """With the guest's part too, a host's get the guest's unit and class names."""
         guests = part if part.response else guests
         weights, response = _in_label_units(part, guests), guests.response if guests else None

@@ -1,6 +1,6 @@
 """The plan of a regression job: to train a model, or to score with one."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from fedloom_algorithms.blocks.declaration import ALIGNMENT_STEPS
 from fedloom_algorithms.regression import disclosures, steps
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from fedloom_core.runtime.forecast import Forecast, Seats
     from fedloom_core.runtime.seat import Report, Seat
 
-Chosen = TypeVar("Chosen", bound=Options)
 _UNSUPPORTED = {
     "l1": "an L1 penalty does not fit the shared trainer; use `l2`",
     "class_weight": "class weights would show the labels; train without, and move the threshold",
@@ -32,7 +31,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     return training_plan(settle(job, Options, job.algorithm, circumstances), job.algorithm)
 
 
-def settle(
+def settle[Chosen: Options](
     job: Job, kind: type[Chosen], algorithm: str, circumstances: Circumstances
 ) -> Training[Chosen]:
     hosts = len(roles_in(job)) - 1
@@ -44,25 +43,25 @@ def settle(
     return Training.of(job, options, circumstances.submitter)
 
 
-def training_plan(training: Training[Chosen], algorithm: str) -> Plan:
+def training_plan[Chosen: Options](training: Training[Chosen], algorithm: str) -> Plan:
     options, protocol = training.options, str(training.options.protocol)
     coordinated = needs_coordinator(protocol, algorithm, len(training.roles) - 1)
     once, each_pass, learnt = _protocol(protocol, algorithm, coordinated, options.descends)
     opening = [] if options.descends else [steps.MOVE]
     closing = steps.EPOCH_LOSS if options.descends else steps.DOT_PRODUCTS
 
-    def foresee(seats: "Seats") -> "Forecast":
+    def foresee(seats: Seats) -> Forecast:
         from fedloom_algorithms.regression.forecast import foresee
 
         return foresee(seats, training)
 
-    async def party(link: "Link", seat: "Seat", rows: Any) -> "Report":
+    async def party(link: Link, seat: Seat, rows: Any) -> Report:
         from fedloom_algorithms.regression.guest import guest
         from fedloom_algorithms.regression.host import host
 
         return await (guest if link.role is GUEST else host)(link, seat, rows, options)
 
-    async def coordinator(link: "Link") -> None:
+    async def coordinator(link: Link) -> None:
         if protocol == "exact":
             from fedloom_algorithms.regression.exact import protocol as exact
 
@@ -89,7 +88,7 @@ def training_plan(training: Training[Chosen], algorithm: str) -> Plan:
     )
 
 
-def _stored() -> type["StoredPart"]:
+def _stored() -> type[StoredPart]:
     from fedloom_algorithms.regression.model import ModelPart
 
     return ModelPart

@@ -35,7 +35,7 @@ class FineBins:
         overrides: Mapping[str, Override],
         most: int,
         fewest: int,
-    ) -> tuple["FineBins", list[str]]:
+    ) -> tuple[FineBins, list[str]]:
         bins, notes = fit_bins(table, names, most, fewest)
         given = {table.find(name): override for name, override in overrides.items()}
         bins = [

@@ -63,12 +63,12 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     if (options := training.options).descends:
         raise FedloomError("options: a scorecard takes no `batch_size` or `learning_rate`")
 
-    def foresee(seats: "Seats") -> "Forecast":
+    def foresee(seats: Seats) -> Forecast:
         from fedloom_algorithms.scorecard.forecast import foresee
 
         return foresee(seats, training)
 
-    async def party(link: "Link", seat: "Seat", rows: Any) -> "Report":
+    async def party(link: Link, seat: Seat, rows: Any) -> Report:
         from fedloom_algorithms.scorecard.roles import guest, host
 
         return await (guest if link.role is GUEST else host)(link, seat, rows, options)
@@ -89,7 +89,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     )
 
 
-def _stored() -> type["StoredPart"]:
+def _stored() -> type[StoredPart]:
     from fedloom_algorithms.scorecard.model import Card
 
     return Card

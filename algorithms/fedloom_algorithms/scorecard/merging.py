@@ -43,7 +43,7 @@ class _Group:
     def is_sound(self, fewest: int) -> bool:
         return self.rows >= fewest and 0 < self.positives < self.rows
 
-    def __add__(self, other: "_Group") -> "_Group":
+    def __add__(self, other: _Group) -> _Group:
         return _Group(
             self.bins + other.bins, self.rows + other.rows, self.positives + other.positives
         )

@@ -54,20 +54,20 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     models = {name: ModelSettings.of_party(job, name) for name in job.parties}
     roles = vertical_roles(job, source)
 
-    def read(seat: "Seat") -> object:
+    def read(seat: Seat) -> object:
         require_torch()
         from fedloom_algorithms.transfer import source, target
 
         role = source if roles[seat.name] is GUEST else target
         return role.read(seat, options, models[seat.name])
 
-    async def party(link: "Link", seat: "Seat", own: Any) -> "Report":
+    async def party(link: Link, seat: Seat, own: Any) -> Report:
         from fedloom_algorithms.transfer.source import source
         from fedloom_algorithms.transfer.target import target
 
         return await (source if link.role is GUEST else target)(link, seat, own, options)
 
-    def foresee(seats: "Seats") -> "Forecast":
+    def foresee(seats: Seats) -> Forecast:
         require_torch()
         from fedloom_algorithms.transfer.forecast import foresee
 

@@ -18,7 +18,7 @@ class Features:
     axes: Floats
 
     @classmethod
-    def fit(cls, everyone: Singles, shared: Singles, width: int) -> "Features":
+    def fit(cls, everyone: Singles, shared: Singles, width: int) -> Features:
         """The principal components of all the party's rows, made white on the `shared` ones."""
         mean = shared.mean(axis=0, dtype=np.float64)
         axes = leading_axes(everyone - everyone.mean(axis=0, dtype=np.float64), width - 1)[1]

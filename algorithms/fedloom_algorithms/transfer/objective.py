@@ -33,7 +33,7 @@ class Layer:
     _velocity: Floats | float = 0.0
 
     @classmethod
-    def at_source(cls, h: Floats, y: Floats, phi: Floats, options: Options) -> "Layer":
+    def at_source(cls, h: Floats, y: Floats, phi: Floats, options: Options) -> Layer:
         """At W = 0 no gradient moves, so Φ starts as about the first unit vector."""
         w = _small(h, options)
         w[:, 0] += phi / (np.linalg.norm(phi) or 1)
@@ -41,7 +41,7 @@ class Layer:
         return cls(x, np.outer(phi, phi), _own(h, options), w)
 
     @classmethod
-    def at_target(cls, h: Floats, options: Options) -> "Layer":
+    def at_target(cls, h: Floats, options: Options) -> Layer:
         return cls(h, h.T @ h / len(h), _own(h, options), _small(h, options))
 
     @property

@@ -54,7 +54,7 @@ class Keys:
     other: PublicKey
 
     @classmethod
-    async def exchange(cls, link: Link, bits: int, encryptions: int) -> "Keys":
+    async def exchange(cls, link: Link, bits: int, encryptions: int) -> Keys:
         own = await to_thread(PrivateKey.generate, bits)
         await link.send(steps.OWN_KEY, own.public_key.to_message())
         encryptor = await to_thread(Encryptor, own, encryptions)

@@ -76,12 +76,12 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     training = Training.of(job, Options.parse(job.options, "options"), circumstances.submitter)
     options = training.options
 
-    def foresee(seats: "Seats") -> "Forecast":
+    def foresee(seats: Seats) -> Forecast:
         from fedloom_algorithms.trees.forecast import foresee
 
         return foresee(seats, training)
 
-    async def party(link: "Link", seat: "Seat", rows: Any) -> "Report":
+    async def party(link: Link, seat: Seat, rows: Any) -> Report:
         from fedloom_algorithms.trees.guest import guest
         from fedloom_algorithms.trees.host import host
 
@@ -102,7 +102,7 @@ def plan(job: Job, circumstances: Circumstances) -> Plan:
     )
 
 
-def _stored() -> type["StoredPart"]:
+def _stored() -> type[StoredPart]:
     from fedloom_algorithms.trees.model import TreesPart
 
     return TreesPart

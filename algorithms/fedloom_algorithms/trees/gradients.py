@@ -46,7 +46,7 @@ class Gradients:
     @classmethod
     def sampled(
         cls, family: Family, z: Floats, t: Floats, rows: Integers, options: Options, tree: int
-    ) -> "Gradients":
+    ) -> Gradients:
         rng = np.random.default_rng([options.seed % 2**64, tree])
         f = family.evaluate(z[rows], np.inf)[0]
         mean, g = f + family.centre, f + t[rows]

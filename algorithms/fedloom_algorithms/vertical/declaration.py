@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from fedloom_algorithms.blocks.declaration import (
     ALIGNMENT_STEPS,
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from fedloom_core.link.link import Link
     from fedloom_core.runtime.seat import Report, Seat
 
-Options = TypeVar("Options", bound=VerticalOptions)
 LABELLED_ONLY = Disclosure(
     HOST, "that the guest has a label for each matched id: others take no part"
 )
@@ -55,7 +54,7 @@ def roles_in(job: Job) -> dict[str, Role]:
 
 
 @dataclass(frozen=True)
-class Training(Generic[Options]):
+class Training[Options: VerticalOptions]:
     """What a training's plan takes from how its rows are matched and held out."""
 
     job: Job  # with its options settled
@@ -66,7 +65,7 @@ class Training(Generic[Options]):
     leaves: tuple[Leave, ...]
 
     @classmethod
-    def of(cls, job: Job, options: Options, submitter: str) -> "Training[Options]":
+    def of(cls, job: Job, options: Options, submitter: str) -> Training[Options]:
         roles, rematches = roles_in(job), _rematches(job, options)
         settled = options.model_dump(mode="json", exclude_defaults=True)
         return cls(
@@ -78,7 +77,7 @@ class Training(Generic[Options]):
             alignment_leaves(roles) + (() if roles[submitter] is GUEST else options.leaves(GUEST)),
         )
 
-    def read(self, seat: "Seat") -> Any:
+    def read(self, seat: Seat) -> Any:
         from fedloom_algorithms.vertical.guest_rows import GuestRows
         from fedloom_algorithms.vertical.host_rows import HostRows
 
@@ -88,14 +87,14 @@ class Training(Generic[Options]):
 
 
 def scoring_plan(
-    job: Job, submitter: str, learnt: Disclosure, kind: Callable[[], type["StoredPart"]]
+    job: Job, submitter: str, learnt: Disclosure, kind: Callable[[], type[StoredPart]]
 ) -> Plan:
     """`learnt` names the step of the hosts' answers, and `kind` imports the model's class."""
     if (roles := roles_in(job))[submitter] is not GUEST:
         cure = f"submit this as {job.labelled[0]}"
         raise FedloomError(f"only the model's guest gets scores; {cure}", party=submitter)
 
-    async def party(link: "Link", seat: "Seat", _: object) -> "Report":
+    async def party(link: Link, seat: Seat, _: object) -> Report:
         from fedloom_algorithms.vertical import predicting
 
         guest = predicting.evaluate if job.evaluate else predicting.predict

@@ -77,6 +77,6 @@ class Targets:
     constant: float  # makes the total loss the log loss, or half of the deviance
 
     @classmethod
-    def none(cls, rows: int, outputs: int) -> "Targets":
+    def none(cls, rows: int, outputs: int) -> Targets:
         """A host's."""
         return cls(np.zeros((rows, outputs)), np.zeros((rows, 1)), 0.0)

@@ -21,7 +21,7 @@ class Rehearsal:
     training_rows: int
 
     @classmethod
-    def of(cls, seats: Seats, training: Training[Any]) -> "Rehearsal":
+    def of(cls, seats: Seats, training: Training[Any]) -> Rehearsal:
         forecast, given, ids = Forecast.for_(seats), {}, {}
         for name, seat in seats.items():
             with (findings := forecast.parties[name]).trying():

@@ -48,7 +48,7 @@ class GuestRows:
     later: Sample | None  # to validate on, if not a share of `own`
 
     @classmethod
-    def read(cls, seat: Seat, options: VerticalOptions) -> "GuestRows":
+    def read(cls, seat: Seat, options: VerticalOptions) -> GuestRows:
         names, own = (
             feature_names(seat.table, seat.party, seat.offer),
             labelled_rows(seat, seat.table),
@@ -78,9 +78,7 @@ class Matched:
     guard: LabelGuard
 
     @classmethod
-    def of(
-        cls, seat: Seat, given: GuestRows, rows: Integers, options: VerticalOptions
-    ) -> "Matched":
+    def of(cls, seat: Seat, given: GuestRows, rows: Integers, options: VerticalOptions) -> Matched:
         limits, split = seat.offer.guards, Split.of(given.own.table.take(rows).ids, options)
         check_size(limits, given.own.y[rows], split.batches)
         own = given.own.with_classes_of(rows, seat.party.positive)

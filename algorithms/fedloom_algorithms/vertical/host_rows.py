@@ -18,7 +18,7 @@ class HostRows:
     later: Table | None  # to look validation rows up in, if the guest chooses them
 
     @classmethod
-    def read(cls, seat: Seat, rematches: bool) -> "HostRows":
+    def read(cls, seat: Seat, rematches: bool) -> HostRows:
         names = feature_names(seat.table, seat.party, seat.offer)
         return cls(names, seat.table, later_table(seat) if rematches else None)
 

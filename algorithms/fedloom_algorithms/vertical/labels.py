@@ -23,7 +23,7 @@ class Sample:
     classes: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, table: Table, column: str, kind: Kind | None) -> "Sample":
+    def read(cls, table: Table, column: str, kind: Kind | None) -> Sample:
         if (kind or _likely_kind(table, column)) == "classes":
             return _read_classes(table, column)
         y = table.numbers(column)
@@ -31,13 +31,13 @@ class Sample:
             table.refuse(column, y < 0, 'has a negative count; correct it, or use "linear"')
         return cls(table, y)
 
-    def take(self, rows: Integers) -> "Sample":
+    def take(self, rows: Integers) -> Sample:
         return Sample(self.table.take(rows), self.y[rows], self.classes)
 
-    def labelled(self) -> "Sample":
+    def labelled(self) -> Sample:
         return self.take(np.flatnonzero(~np.isnan(self.y)))
 
-    def as_classes(self, classes: tuple[str, ...]) -> "Sample":
+    def as_classes(self, classes: tuple[str, ...]) -> Sample:
         """With a model's classes in place of its own. Any other class becomes no label."""
         if not classes:
             return self
@@ -50,7 +50,7 @@ class Sample:
             )
         return Sample(self.table, codes[np.nan_to_num(self.y, nan=-1).astype(int)], classes)
 
-    def with_classes_of(self, rows: Integers, positive: str | None) -> "Sample":
+    def with_classes_of(self, rows: Integers, positive: str | None) -> Sample:
         """Other classes become no label. Of two classes, the positive one comes last."""
         if len(present := np.unique(self.y[rows])) < 2:
             found = "only one class" if self.classes else "the same label"

@@ -22,7 +22,7 @@ from fedloom_core.store.models import Manifest
 _ROWS_AT_ONCE = 1 << 14  # so that a large dataset is never encoded whole
 
 
-def serving(part: StoredPart, manifest: Manifest) -> "Guest | Host":
+def serving(part: StoredPart, manifest: Manifest) -> Guest | Host:
     party = manifest.trained.parties[manifest.party]
     if part.response:
         return Guest(part.guest, part.hosts, part, party, part.response)

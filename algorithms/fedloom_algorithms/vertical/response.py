@@ -31,7 +31,7 @@ class Response(BaseModel):
     points: tuple[float, float] | None = None  # a scorecard's: at z = 0, and for each unit of z
 
     @classmethod
-    def fit(cls, algorithm: str, sample: Sample, exposure: str | None) -> "Response":
+    def fit(cls, algorithm: str, sample: Sample, exposure: str | None) -> Response:
         table, y, classes = sample.table, sample.y, sample.classes
         if classes:
             return cls(kind="binary" if len(classes) == 2 else "multinomial", classes=classes)

@@ -19,7 +19,7 @@ class Split:
     batches: list[Integers]  # positions among the training rows
 
     @classmethod
-    def of(cls, ids: list[str], options: VerticalOptions) -> "Split":
+    def of(cls, ids: list[str], options: VerticalOptions) -> Split:
         lots = splits.lots(ids, options.seed)
         train, held_out = (np.flatnonzero((lots < options.validation) == h) for h in (False, True))
         return cls(train, held_out, splits.batches(lots[train], options.rows_per_batch))

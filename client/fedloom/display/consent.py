@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from fedloom_core.store.audit import Entry
 
 
-def requests(waiting: list["Request"], node: Path) -> None:
+def requests(waiting: list[Request], node: Path) -> None:
     if not waiting:
         say("No job waits for your approval.")
     for request in waiting:
@@ -25,7 +25,7 @@ def requests(waiting: list["Request"], node: Path) -> None:
         say(f"\nAnswer with `fedloom approve {request.job} --as {node}`, or `reject`.\n")
 
 
-def audit(entries: list["Entry"], last: int) -> None:
+def audit(entries: list[Entry], last: int) -> None:
     if not entries:
         say("No dataset has been asked for yet.")
         return

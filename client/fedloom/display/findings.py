@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 60
 
 
-def explanation(explained: "Explanation") -> None:
+def explanation(explained: Explanation) -> None:
     say(explained.title[0].upper() + explained.title[1:], "bold")
     say("Raw rows, labels and unmatched ids are never sent.")
     if explained.needs_independent_coordinator:
@@ -33,7 +33,7 @@ def _who(role: str, members: list[str]) -> str:
     return f"The {role}" if members == [role] else f"{members[0]} ({role})"
 
 
-def forecast(found: "Forecast") -> None:
+def forecast(found: Forecast) -> None:
     for party, own in found.parties.items():
         say(f"{party}: {own.rows:,} rows", "bold")
         shown = own.columns

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fedloom_core.store.models import Manifest
 
 
-def jobs(listed: list["JobInfo"]) -> None:
+def jobs(listed: list[JobInfo]) -> None:
     if not listed:
         say("No jobs yet.")
     for job in listed:
@@ -21,7 +21,7 @@ def jobs(listed: list["JobInfo"]) -> None:
         say("  ".join(filter(None, [*fields, *waits, job.failure, "(resumable)" * job.resumable])))
 
 
-def models(listed: list["Manifest"]) -> None:
+def models(listed: list[Manifest]) -> None:
     if not listed:
         say("No models here.")
     for model in listed:
@@ -38,7 +38,7 @@ def models(listed: list["Manifest"]) -> None:
         say("  ".join(filter(None, fields)))
 
 
-def manifest(model: "Manifest") -> None:
+def manifest(model: Manifest) -> None:
     say(f"{model.name}: {model.party}'s part", "bold")
     facts = {
         "job": f"{model.job}, {model.spec['algorithm']}, with {', '.join(model.spec['parties'])}",
@@ -54,7 +54,7 @@ def manifest(model: "Manifest") -> None:
     say("")
 
 
-def datasets(offered: list["Dataset"]) -> None:
+def datasets(offered: list[Dataset]) -> None:
     if not offered:
         say("No partner has offered you a dataset.")
     for dataset in offered:

@@ -16,7 +16,7 @@ Metrics = dict[str, dict[str, float]]  # by split, then by name
 _DRIFTS = {0.1: "stable", 0.25: "a moderate shift", float("inf"): "a large shift; review the model"}
 
 
-def result(done: "Result") -> None:
+def result(done: Result) -> None:
     summary = done.summary
     say(f"\n{_headline(done)}", "bold")
     for absence in summary.get("absences", []):
@@ -44,7 +44,7 @@ def result(done: "Result") -> None:
         say(f"  {file}")
 
 
-def _headline(done: "Result") -> str:
+def _headline(done: Result) -> str:
     summary, rows = done.summary, f"{done.rows:,} rows"
     if summary["algorithm"] == "evaluate":
         lost = summary.get("unmatched_rows", 0) + summary.get("unknown_rows", 0)

@@ -31,7 +31,7 @@ def error(text: str) -> None:
     _err.print(plain("error: ", "bold red") + plain(text), soft_wrap=True)
 
 
-def update(news: "Update") -> None:
+def update(news: Update) -> None:
     if news.kind == "note":
         line = plain(f"{'note':<8}", "yellow") + plain(f"{news.party}: {news.text}")
     else:

@@ -18,7 +18,7 @@ from typing import Any
 
 from fedloom_core.arrays import Octets
 from fedloom_core.compute import errands
-from fedloom_core.compute.workers import Held, Result
+from fedloom_core.compute.workers import Held
 from fedloom_core.errors import Setback
 from fedloom_core.spec.offer import NODE_FILE
 
@@ -40,7 +40,7 @@ class Cluster:
     async def appetite(self) -> int:
         return 2 * await self._cores()  # one call travels while another is worked on
 
-    def start(
+    def start[Result](
         self, work: Callable[..., Result], arguments: Sequence[Any]
     ) -> asyncio.Future[Result]:
         def call() -> Any:
@@ -60,7 +60,7 @@ class Cluster:
 
         return await self._watched(call)
 
-    async def _watched(self, call: Callable[[], Result]) -> Result:
+    async def _watched[Result](self, call: Callable[[], Result]) -> Result:
         """A call may take any time, so long as the cluster answers and has cores."""
         answer = _in_thread(call)
         try:
@@ -115,7 +115,7 @@ class Cluster:
         )
 
 
-def _in_thread(call: Callable[[], Result]) -> asyncio.Future[Result]:
+def _in_thread[Result](call: Callable[[], Result]) -> asyncio.Future[Result]:
     """Not in a pool: a call that never returns must hold up neither the others nor the exit."""
     answer: Future[Result] = Future()
 

@@ -9,7 +9,7 @@ from typing import Any
 from fedloom_core.arrays import Octets
 from fedloom_core.compute.cluster import Cluster
 from fedloom_core.compute.threads import Threads
-from fedloom_core.compute.workers import Held, Result, Workers
+from fedloom_core.compute.workers import Held, Workers
 from fedloom_core.spec.offer import THREADS
 
 
@@ -18,11 +18,11 @@ class Executor:
         self._workers = workers or Threads()
 
     @classmethod
-    def named(cls, setting: str, folder: Path | None) -> "Executor":
+    def named(cls, setting: str, folder: Path | None) -> Executor:
         """From the owner's `executor`. What does not fit in memory goes in `folder`."""
         return cls(Threads(folder) if setting == THREADS else Cluster(setting))
 
-    async def map(
+    async def map[Result](
         self, work: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
     ) -> AsyncIterator[Result]:
         """`work(*arguments)` for each call, in order. A few run ahead of the one that is read.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fedloom_core.arrays import Octets
-from fedloom_core.compute.workers import Held, Result, with_data
+from fedloom_core.compute.workers import Held, with_data
 from fedloom_core.crypto.kernel.threads import CORES, occupying_a_core
 
 MEMORY_BUDGET = 256 << 20
@@ -28,7 +28,7 @@ class Threads:
     async def appetite(self) -> int:
         return CORES + 1
 
-    def start(
+    def start[Result](
         self, work: Callable[..., Result], arguments: Sequence[Any]
     ) -> asyncio.Future[Result]:
         def call() -> Result:

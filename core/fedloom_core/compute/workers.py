@@ -4,11 +4,9 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from fedloom_core.arrays import Octets
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +20,7 @@ class Workers(Protocol):
     async def appetite(self) -> int:
         """How many calls must be under way to keep every core busy."""
 
-    def start(
+    def start[Result](
         self, work: Callable[..., Result], arguments: Sequence[Any]
     ) -> asyncio.Future[Result]: ...
 

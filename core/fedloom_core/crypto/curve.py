@@ -43,7 +43,7 @@ def blind(scalar: bytes, points: Octets) -> Octets:
         if multibuffer.is_usable():
             return multibuffer.multiply(scalar, points)
         return as_points(b"".join([crypto_scalarmult(scalar, u.tobytes()) for u in points]))
-    except (ValueError, CryptoError):
+    except ValueError, CryptoError:
         raise FedloomError(
             "a partner sent a point that no id gives; run the same version of fedloom on every "
             "member"

@@ -49,7 +49,7 @@ def _entry() -> Callable[..., int] | None:
             files = {file.name: file for file in metadata.files(package) or ()}
             for name in names:
                 library = ctypes.CDLL(str(files[name].locate()))
-    except (metadata.PackageNotFoundError, KeyError, OSError):
+    except metadata.PackageNotFoundError, KeyError, OSError:
         return None
     library.mbx_get_algo_info.restype = ctypes.c_uint64
     if not library.mbx_get_algo_info(_X25519):

@@ -14,7 +14,7 @@ class Packing:
     slots: int
 
     @classmethod
-    def holding(cls, bound: int, modulus: int) -> "Packing":
+    def holding(cls, bound: int, modulus: int) -> Packing:
         """Slots for results of magnitude up to `bound`. Sums on the way there may be far larger."""
         slot_bytes = max(8, -(-(bound.bit_length() + 1) // 8))
         return cls(slot_bytes, (modulus.bit_length() - 2) // (8 * slot_bytes))

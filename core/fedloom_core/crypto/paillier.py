@@ -37,7 +37,7 @@ KEY_BITS = range(2048, 4096 + 1)
 
 @dataclass(frozen=True)
 class Ciphertexts:
-    key: "PublicKey"
+    key: PublicKey
     residues: Residues
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -46,38 +46,38 @@ class Ciphertexts:
     def __len__(self) -> int:
         return len(self.residues)
 
-    def __getitem__(self, rows: slice | Integers) -> "Ciphertexts":
+    def __getitem__(self, rows: slice | Integers) -> Ciphertexts:
         return Ciphertexts(self.key, self.residues[rows])
 
-    def __add__(self, other: "Ciphertexts") -> "Ciphertexts":
+    def __add__(self, other: Ciphertexts) -> Ciphertexts:
         if other.key.n != self.key.n:
             raise ValueError("these ciphertexts are under different keys")
         OPERATIONS["add"] += len(self)
         return Ciphertexts(self.key, self.key.ring.multiply(self.residues, other.residues))
 
-    def __neg__(self) -> "Ciphertexts":
+    def __neg__(self) -> Ciphertexts:
         return Ciphertexts(self.key, self.key.ring.invert(self.residues))
 
-    def __lshift__(self, bits: int) -> "Ciphertexts":
+    def __lshift__(self, bits: int) -> Ciphertexts:
         OPERATIONS["multiply"] += len(self)
         return Ciphertexts(self.key, self.key.ring.power(self.residues, 1 << bits))
 
-    def sums(self, members: Integers, bounds: Integers) -> "Ciphertexts":
+    def sums(self, members: Integers, bounds: Integers) -> Ciphertexts:
         """For each g, the sum of the rows members[bounds[g] : bounds[g + 1]]."""
         OPERATIONS["add"] += len(members)
         return Ciphertexts(self.key, self.key.ring.products(self.residues, members, bounds))
 
     @staticmethod
-    def join(parts: Sequence["Ciphertexts"]) -> "Ciphertexts":
+    def join(parts: Sequence[Ciphertexts]) -> Ciphertexts:
         return Ciphertexts(parts[0].key, np.concatenate([part.residues for part in parts]))
 
-    def dot(self, factors: Integers) -> "Ciphertexts":
+    def dot(self, factors: Integers) -> Ciphertexts:
         """[[Σᵢ mᵢ·factors[i, k]]] for each column k."""
         bits = int(max(factors.max(), ~factors.min())).bit_length() + 1
         words = np.ascontiguousarray(factors, "<i8").view("<u2").reshape(*factors.shape, 4)
         return self._power_products(words[..., : -(-bits // 16)], bits, signed=True)
 
-    def dot_words(self, factors: Exponents) -> "Ciphertexts":
+    def dot_words(self, factors: Exponents) -> Ciphertexts:
         """`dot`, for unsigned factors of any length."""
         return self._power_products(factors, 16 * factors.shape[-1], signed=False)
 
@@ -87,7 +87,7 @@ class Ciphertexts:
         fresh = self.key.ring.multiply(self.residues, self.key.full_randomisers(len(self)))
         return self.key.write(fresh, [0] * len(self) if plus is None else plus)
 
-    def _power_products(self, factors: Exponents, bits: int, signed: bool) -> "Ciphertexts":
+    def _power_products(self, factors: Exponents, bits: int, signed: bool) -> Ciphertexts:
         if len(factors) != len(self):
             raise ValueError(f"{len(factors)} rows of factors for {len(self)} ciphertexts")
         OPERATIONS["multiply"] += len(self) * factors.shape[1]
@@ -113,7 +113,7 @@ class PublicKey(PaillierPublicKey):  # type: ignore[misc]
         return _public_key, (self.n, self.h_to_n)
 
     @classmethod
-    def from_message(cls, message: wire.PaillierKey) -> "PublicKey":
+    def from_message(cls, message: wire.PaillierKey) -> PublicKey:
         return cls(int.from_bytes(message.n), int.from_bytes(message.h_to_n))
 
     def to_message(self) -> wire.PaillierKey:
@@ -172,7 +172,7 @@ class PrivateKey(PaillierPrivateKey):  # type: ignore[misc]
         return _private_key, (self.to_text(),)
 
     @classmethod
-    def generate(cls, bits: int = KEY_BITS[0]) -> "PrivateKey":
+    def generate(cls, bits: int = KEY_BITS[0]) -> PrivateKey:
         primes = _blum_primes(bits // 2)
         p = next(primes)
         q = next(q for q in primes if math.gcd(p - 1, q - 1) == 2)
@@ -181,7 +181,7 @@ class PrivateKey(PaillierPrivateKey):  # type: ignore[misc]
         return cls(PublicKey(n, int(gmpy2.powmod(h, n, n * n))), p, q)
 
     @classmethod
-    def from_text(cls, text: str) -> "PrivateKey":
+    def from_text(cls, text: str) -> PrivateKey:
         p, q, h_to_n = (int(number, 16) for number in text.split())
         return cls(PublicKey(p * q, h_to_n), p, q)
 

@@ -19,7 +19,7 @@ class Stream:
         self._cipher = Cipher(key, modes.CTR(bytes(16))).encryptor()
 
     @classmethod
-    def private(cls) -> "Stream":
+    def private(cls) -> Stream:
         return cls(new_seed(), "private")
 
     def __reduce__(self) -> NoReturn:

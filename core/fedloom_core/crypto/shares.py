@@ -29,12 +29,12 @@ class Share:
     words: NDArray[np.uint16]
 
     @classmethod
-    def random(cls, stream: Stream, shape: tuple[int, ...], words: int) -> "Share":
+    def random(cls, stream: Stream, shape: tuple[int, ...], words: int) -> Share:
         drawn = stream.read(2 * words * int(np.prod(shape)))
         return cls(np.frombuffer(drawn, "<u2").reshape(*shape, words))
 
     @classmethod
-    def whole(cls, values: Integers, bits: int) -> "Share":
+    def whole(cls, values: Integers, bits: int) -> Share:
         """Values within ±2^bits, lifted by a public constant that cancels in A − B.
 
         Nothing is hidden: this is for a term that its holder knows anyway.
@@ -43,7 +43,7 @@ class Share:
         return cls(lifted.view("<u2").reshape(*values.shape, 4)[..., : bits // 16 + 1])
 
     @classmethod
-    def of(cls, integers: NDArray[Any], words: int) -> "Share":
+    def of(cls, integers: NDArray[Any], words: int) -> Share:
         """From Python integers. Raises OverflowError if one is not in [0, 2^w)."""
         data = bytearray().join([value.to_bytes(2 * words, "little") for value in integers.flat])
         return cls(np.frombuffer(data, "<u2").reshape(*integers.shape, words))
@@ -52,7 +52,7 @@ class Share:
         weights = np.array([1 << 16 * k for k in range(self.words.shape[-1])], object)
         return np.asarray(self.words.astype(object) @ weights)
 
-    def plus(self, values: Integers) -> "Share":
+    def plus(self, values: Integers) -> Share:
         """Raises OverflowError if a sum leaves [0, 2^w)."""
         total, carry = np.empty(self.words.shape, "<u2"), values
         for k in range(self.words.shape[-1]):
@@ -63,7 +63,7 @@ class Share:
             raise OverflowError("a share left its range")
         return Share(total)
 
-    def negated(self, rows: Flags) -> "Share":
+    def negated(self, rows: Flags) -> Share:
         flips = rows * np.uint16(0xFFFF)
         return Share(self.words ^ flips.reshape(-1, *[1] * (self.words.ndim - 1)))
 

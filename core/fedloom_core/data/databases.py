@@ -55,7 +55,7 @@ def read_postgres(url: str, query: str) -> Grid:
         if address.netloc.count("@") > 1 or ("@" in url and "@" not in address.netloc):
             raise ValueError
         settings: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
-    except (ValueError, psycopg.Error):
+    except ValueError, psycopg.Error:
         raise FedloomError(
             "the database's URL is not valid; write postgresql://user:password@host:port/name, "
             "with %40 for @, %2F for / and %25 for % in the password"
@@ -96,7 +96,7 @@ def _fetched(names: list[str], fetch: Callable[[int], Sequence[Any]], source: st
         for column, batch in zip(columns, zip(*rows, strict=True), strict=True):
             column.extend(batch)
         check_size(32 * len(names) * len(columns[0]), source)
-    grid = grid_of(names, map(series_of, names, columns), source)
+    grid = grid_of(names, map(series_of, names, columns, strict=True), source)
     for name, values in zip(map(str.strip, names), columns, strict=True):
         # SQLite lets numbers and text share a column.
         if name in grid.names and name not in grid.numbers and float in map(type, values):

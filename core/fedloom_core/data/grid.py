@@ -54,7 +54,7 @@ class Grid:
         parts = [*map(str, lines[:5]), *([f"{len(lines) - 5:,} more"] if len(lines) > 5 else [])]
         return f"{self.unit}s {', '.join(parts[:-1])} and {parts[-1]}"
 
-    def without_empty_rows(self, likely_filled: str) -> "Grid":
+    def without_empty_rows(self, likely_filled: str) -> Grid:
         empty = np.flatnonzero(blank(self.cells(likely_filled)).to_numpy())
         for name in self.names:
             if not len(empty):

@@ -1,6 +1,5 @@
 """Arrays in a .npz file: inputs, and perhaps labels and ids. Nothing is unpickled."""
 
-import threading
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -15,8 +14,6 @@ from fedloom_core.data.text import MAX_BYTES
 from fedloom_core.errors import FedloomError
 
 _LABELS = ("y", "labels", "label")
-# NumPy parses headers with `ast`, which two threads cannot do at once before Python 3.11.8.
-_parsing = threading.Lock()
 
 
 def is_npz(path: Path) -> bool:
@@ -38,7 +35,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
         if size > MAX_BYTES:
             message = f"the arrays take over {MAX_BYTES >> 30} GiB; offer a torch dataset instead"
             raise FedloomError(message, detail=str(path))
-        with _parsing, np.load(path, allow_pickle=False) as file:
+        with np.load(path, allow_pickle=False) as file:
             return {name: np.asarray(file[name]) for name in file}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         message = "the .npz file cannot be read; save plain arrays in it with numpy.savez"
@@ -54,7 +51,7 @@ class ArrayNames:
     @classmethod
     def find(
         cls, arrays: dict[str, NDArray[Any]], x: str | None, y: str | None, id: str, source: str
-    ) -> "ArrayNames":
+    ) -> ArrayNames:
         """Unless it is named, x is `x` or else the only array with two axes or more."""
         names = Names(list(arrays), source)
         y = y or next((name for name in _LABELS if name in names), None)

@@ -42,7 +42,7 @@ def _well_formed(text: str, header: Header, first_line: int) -> Rows | None:
             separator=header.separator,
             schema=_schema(len(header.fields)),
         )
-    except (pl.exceptions.PolarsError, UnicodeError):
+    except pl.exceptions.PolarsError, UnicodeError:
         return None
     if _has_odd_cells(frame, header) or _may_have_short_rows(frame, text, header, quoted):
         return None

@@ -47,7 +47,7 @@ class _Stream:
     lines_above: int
 
     @classmethod
-    def at(cls, path: Path, clues: Clues) -> "_Stream":
+    def at(cls, path: Path, clues: Clues) -> _Stream:
         version = _version(path)
         head = next(_blocks(path, 0, _HEAD), b"").decode().replace("\r\n", "\n")
         header = locate_header(head, clues, str(path))

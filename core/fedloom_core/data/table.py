@@ -37,10 +37,10 @@ class Table:
         """The header's spelling of a column, ignoring letter case and stray spaces."""
         return self._sheet.names.find(name)
 
-    def take(self, rows: Integers) -> "Table":
+    def take(self, rows: Integers) -> Table:
         return Table(self.names, self._sheet, self._positions[rows])
 
-    def part(self, rows: slice) -> "Table":
+    def part(self, rows: slice) -> Table:
         return Table(self.names, self._sheet, self._rows[rows])
 
     def is_numeric(self, name: str) -> bool:

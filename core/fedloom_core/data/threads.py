@@ -4,15 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
-_THREADS = min(os.cpu_count() or 1, 4)
+_THREADS = min(os.process_cpu_count() or 1, 4)
 
 
-def in_threads(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+def in_threads[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Iterable[Item]
+) -> Iterator[Outcome]:
     """In order. Unlike `Executor.map`, it takes items only as threads come free."""
     with ThreadPoolExecutor(_THREADS) as pool:
         pending: deque[Future[Outcome]] = deque()

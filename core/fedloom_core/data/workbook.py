@@ -96,7 +96,7 @@ def _chosen(book: fastexcel.ExcelReader, sheet: str | int | None, clues: Clues, 
 def _has_key(book: fastexcel.ExcelReader, name: str, clues: Clues) -> bool:
     try:
         header, _ = _header(_load(book, name, "string", _TOP_ROWS), clues, name)
-    except (FedloomError, fastexcel.FastExcelError):  # notes, or a chart
+    except FedloomError, fastexcel.FastExcelError:  # notes, or a chart
         return False
     return fold(clues.key) in map(fold, header.fields)
 

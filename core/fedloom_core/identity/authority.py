@@ -47,7 +47,7 @@ class Authority:
         self._pins: dict[str, str] = {}
 
     @classmethod
-    def load(cls, folder: Path) -> "Authority":
+    def load(cls, folder: Path) -> Authority:
         try:
             authority = cls(read_key(folder / AUTHORITY_KEY_FILE))
             listed = x509.load_pem_x509_certificates((folder / _REGISTER_FILE).read_bytes())

@@ -76,7 +76,7 @@ class Credentials:
         return min(self.certificate.not_valid_after_utc, self.authority.not_valid_after_utc)
 
     @classmethod
-    def load(cls, folder: Path) -> "Credentials":
+    def load(cls, folder: Path) -> Credentials:
         try:
             key = read_key(folder / KEY_FILE)
             certificate, authority = (

@@ -68,7 +68,7 @@ class Invitation:
         write_private(path, tomli_w.dumps(contents, multiline_strings=True).encode())
 
     @classmethod
-    def load(cls, path: Path) -> "Invitation":
+    def load(cls, path: Path) -> Invitation:
         try:
             stored = read_toml(path)
             check_format(stored["format"], FORMAT, str(path))

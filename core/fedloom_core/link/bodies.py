@@ -1,7 +1,7 @@
 """Arrays and long integers as message bodies."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 from fedloom_core.link.decoding import Malformed
 from fedloom_protos.v1.bodies_pb2 import BigIntegers, Tensor
 
-Number = TypeVar("Number", bound=np.number[Any])
-
 
 def to_tensor(array: NDArray[Any]) -> Tensor:
     data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
     return Tensor(dtype=array.dtype.name, shape=array.shape, data=data)
 
 
-def from_tensor(tensor: Tensor, expected: type[Number]) -> NDArray[Number]:
+def from_tensor[Number: np.number[Any]](tensor: Tensor, expected: type[Number]) -> NDArray[Number]:
     """The receiver names the type, so a sender cannot choose how its bytes are read."""
     dtype = np.dtype(expected)
     if tensor.dtype != dtype.name:

@@ -38,7 +38,7 @@ class Refusal(FedloomError):
         self.status, self.retry_seconds = status, retry_seconds
 
     @classmethod
-    def of(cls, error: FedloomError, status: HTTPStatus) -> "Refusal":
+    def of(cls, error: FedloomError, status: HTTPStatus) -> Refusal:
         if isinstance(error, Refusal):
             return error
         return cls(status, error.message, party=error.party, detail=error.detail)

@@ -1,9 +1,8 @@
 """What a peer's bytes become when they are not what the protocol says."""
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
 from fedloom_core.errors import FedloomError
-from fedloom_core.link.steps import Body
 
 
 class Malformed(FedloomError):
@@ -14,7 +13,7 @@ class Malformed(FedloomError):
         )
 
 
-def decode(kind: type[Body], encoded: bytes, sender: str) -> Body:
+def decode[Body: Message](kind: type[Body], encoded: bytes, sender: str) -> Body:
     try:
         return kind.FromString(encoded)
     except DecodeError:

@@ -8,7 +8,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.identity.credentials import Credentials
@@ -21,7 +21,6 @@ from fedloom_protos.v1.bodies_pb2 import Hello
 from fedloom_protos.v1.jobs_pb2 import JobStatus
 from fedloom_protos.v1.relay_pb2 import Envelope
 
-Result = TypeVar("Result")
 POLL_SECONDS = 0.25  # being away is a matter of time, which no event marks
 
 
@@ -60,7 +59,7 @@ class Hub:
         self._changed, self._over = asyncio.Event(), False
         self._fault: asyncio.Future[None] = asyncio.Future()
 
-    async def run(self, role: Coroutine[Any, Any, Result]) -> Result:
+    async def run[Result](self, role: Coroutine[Any, Any, Result]) -> Result:
         playing = self.spawn(role)
         sorting = self.spawn(self._sort_arrivals())
         watched: list[asyncio.Future[Any]] = [playing, sorting, self._fault]
@@ -79,7 +78,7 @@ class Hub:
     def is_current(self, visit: Visit) -> bool:
         return self._visits[visit.name][0].cards.get(visit.name) is visit.card
 
-    def spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    def spawn[Result](self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
         """A FedloomError ends only this task, since it is about one party. Others end the job."""
         task = asyncio.create_task(work)
         self._tasks.add(task)

@@ -2,11 +2,13 @@
 
 from collections.abc import AsyncIterator
 
+from google.protobuf.message import Message
+
 from fedloom_core.crypto.seeds import derive
 from fedloom_core.link.decoding import decode
 from fedloom_core.link.sealing import Post
 from fedloom_core.link.session import Session
-from fedloom_core.link.steps import Body, Role, Step
+from fedloom_core.link.steps import Role, Step
 from fedloom_protos.v1.bodies_pb2 import Hello, Turn
 
 
@@ -15,7 +17,7 @@ class Link:
         self._session, self.path = session, path
         self.name, self.role = session.name, session.roles[session.name]
 
-    def scope(self, *parts: str | int) -> "Link":
+    def scope(self, *parts: str | int) -> Link:
         """A link whose messages cannot be confused with this one's, so that protocols can nest."""
         return Link(self._session, "/".join(filter(None, [self.path, *map(str, parts)])))
 
@@ -37,7 +39,9 @@ class Link:
     async def adjourn(self) -> None:
         await self._session.adjourn(self.path)
 
-    async def send(self, step: Step[Body], body: Body, to: str | None = None) -> None:
+    async def send[Body: Message](
+        self, step: Step[Body], body: Body, to: str | None = None
+    ) -> None:
         """To one member, or to all that the step is for."""
         receivers = self.peers(step.receiver)
         if self.role not in step.sender or (to is not None and to not in receivers):
@@ -48,7 +52,7 @@ class Link:
         for receiver in [to] if to else receivers:
             await self._session.send(receiver, self.path, step.name, encoded)
 
-    async def recv(self, step: Step[Body], sender: str | None = None) -> Body:
+    async def recv[Body: Message](self, step: Step[Body], sender: str | None = None) -> Body:
         """From one member, who need not be named if only one sends this step."""
         senders = [name for name in self.peers(step.sender) if sender in (None, name)]
         if self.role not in step.receiver or len(senders) != 1:
@@ -56,7 +60,7 @@ class Link:
         encoded = await self._session.receive(senders[0], self.path, step.name)
         return decode(step.body, encoded, senders[0])
 
-    async def gather(self, step: Step[Body]) -> dict[str, Body]:
+    async def gather[Body: Message](self, step: Step[Body]) -> dict[str, Body]:
         """From all that send this step."""
         return {sender: await self.recv(step, sender) for sender in self.peers(step.sender)}
 
@@ -64,6 +68,6 @@ class Link:
         """Call those who `follow` into a scope of this link or, with no scope, dismiss them."""
         await self.send(step, Turn(scope="/".join(map(str, scope))))
 
-    async def follow(self, step: Step[Turn]) -> AsyncIterator["Link"]:
+    async def follow(self, step: Step[Turn]) -> AsyncIterator[Link]:
         while scope := (await self.recv(step)).scope:
             yield self.scope(scope)

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
+
+from google.protobuf.message import Message
 
 from fedloom_core.errors import FedloomError, Setback
 from fedloom_core.link.hub import Hub, Visit
 from fedloom_core.link.link import Link
-from fedloom_core.link.steps import Body, Step
+from fedloom_core.link.steps import Step
 
-Reply = TypeVar("Reply")
 GRACE_SECONDS = 5  # for a dropped connection to come back
 
 
@@ -46,7 +47,7 @@ class Meeting:
         if len(self.present) < (quorum := quorum or self.quorum):
             raise NoQuorum(quorum, len(self.present), self.absences)
 
-    async def ask(
+    async def ask[Body: Message](
         self,
         question: Step[Any],
         body: Callable[[str], Any],
@@ -59,7 +60,7 @@ class Meeting:
 
         return await self.gather(exchange, take)
 
-    async def gather(
+    async def gather[Reply](
         self,
         exchange: Callable[[str, Link], Coroutine[Any, Any, Reply]],
         take: Callable[[Link, Reply], Awaitable[None]] | None = None,

@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Generic, TypeVar
 
 from google.protobuf.message import Message
-
-Body = TypeVar("Body", bound=Message)
 
 
 class Role(Flag):
@@ -21,7 +18,7 @@ PARTY = GUEST | HOST
 
 
 @dataclass(frozen=True)
-class Step(Generic[Body]):
+class Step[Body: Message]:
     """One kind of message. Unless it is `opaque` to its receiver, a disclosure must name it."""
 
     name: str

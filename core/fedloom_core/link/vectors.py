@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fedloom_core.link.bodies import Number, from_tensor, to_tensor
+from fedloom_core.link.bodies import from_tensor, to_tensor
 from fedloom_core.link.decoding import Malformed
 from fedloom_core.link.link import Link
 from fedloom_core.link.session import CHUNK_BYTES
@@ -24,7 +24,7 @@ async def send_vector(link: Link, step: Step[Tensor], vector: NDArray[Any]) -> N
         await link.send(step, to_tensor(vector[piece]))
 
 
-async def recv_pieces(
+async def recv_pieces[Number: np.number[Any]](
     link: Link, step: Step[Tensor], size: int, kind: type[Number]
 ) -> AsyncIterator[tuple[slice, NDArray[Number]]]:
     for piece in pieces(size, np.dtype(kind).itemsize):
@@ -34,7 +34,7 @@ async def recv_pieces(
         yield piece, values
 
 
-async def recv_vector(
+async def recv_vector[Number: np.number[Any]](
     link: Link, step: Step[Tensor], size: int, kind: type[Number]
 ) -> NDArray[Number]:
     vector = np.empty(size, kind)

@@ -23,7 +23,7 @@ class Scale:
     labels: list[str]
 
     @classmethod
-    def over(cls, values: list[float], axis: Axis) -> "Scale":
+    def over(cls, values: list[float], axis: Axis) -> Scale:
         low, high = min(values, default=0), max(values, default=1)
         if high - low <= max(1e-9 * abs(high), 1 / _LARGEST):
             margin = 1 if axis.unit == "whole" else max(abs(high) / 10, 1e-3)

@@ -97,5 +97,5 @@ class Checkpoints:
                 sizes = json.loads(str(file.get("annexes", "{}"))).items()
                 is_whole = all(self.annex(link, name).stat().st_size == n for name, n in sizes)
                 return dict(file) if is_whole and file["based_on"] == based_on else None
-        except (OSError, ValueError, zipfile.BadZipFile):
+        except OSError, ValueError, zipfile.BadZipFile:
             return None

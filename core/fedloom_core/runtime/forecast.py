@@ -48,7 +48,7 @@ class Forecast:
     bytes: float = 0.0
 
     @classmethod
-    def for_(cls, seats: Seats) -> "Forecast":
+    def for_(cls, seats: Seats) -> Forecast:
         return cls({name: Findings() for name in seats})
 
     @property

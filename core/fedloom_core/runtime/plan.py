@@ -51,7 +51,7 @@ class OpenHouse:
     quorum: int
     # Given the hub, a folder that outlasts a restart, and how long to wait for a quorum. It
     # returns the parties that the job ends without.
-    coordinator: Callable[["Hub", Path, float], Coroutine[Any, Any, list[str]]]
+    coordinator: Callable[[Hub, Path, float], Coroutine[Any, Any, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -61,15 +61,15 @@ class Plan:
     roles: Mapping[str, Role]  # with the coordinator, if it does more than relay
     steps: tuple[Step[Any], ...]  # in order; then come `loop`, many times, and `last`
     disclosures: tuple[Disclosure, ...]
-    party: Callable[["Link", "Seat", Any], Awaitable["Report"]]  # the last is what `read` gave
-    coordinator: Callable[["Link"], Awaitable[None]] | None = None
+    party: Callable[[Link, Seat, Any], Awaitable[Report]]  # the last is what `read` gave
+    coordinator: Callable[[Link], Awaitable[None]] | None = None
     open_house: OpenHouse | None = None
     trusts_coordinator: bool = False  # not to collude with a party
     uses_partial_matches: bool = False  # ids that only some parties have, if they can be found
     # Runs before anything is sent, so that a bad file stops the job there.
-    read: Callable[["Seat"], object] = lambda seat: seat.table
+    read: Callable[[Seat], object] = lambda seat: seat.table
     # For `fedloom check`: from the files of some or all of the parties, with nothing sent.
-    foresee: Callable[["Seats"], "Forecast"] | None = None
+    foresee: Callable[[Seats], Forecast] | None = None
     leaves: tuple[Leave, ...] = ()
     loop: tuple[Step[Any], ...] = ()
     last: tuple[Step[Any], ...] = ()

@@ -52,7 +52,7 @@ class Report:
     facts: dict[str, object] = field(default_factory=dict)
     part: Part | None = None
     # Of a training's report.html. They are built when it is written, where no fault fails the job.
-    sections: Callable[[], Sequence["Section"]] | None = None
+    sections: Callable[[], Sequence[Section]] | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Seat:
         return self.offers.data[self.party.data]
 
     @cached_property
-    def table(self) -> "Table":
+    def table(self) -> Table:
         from fedloom_core.runtime.offered import read_offered
 
         return read_offered(self.party, self.offer, by_owner=self.submitter == self.name)
@@ -88,13 +88,13 @@ class Seat:
         return state_folder(self.node_folder, self.job_id)
 
     @cached_property
-    def checkpoints(self) -> "Checkpoints":
+    def checkpoints(self) -> Checkpoints:
         from fedloom_core.runtime.checkpoints import Checkpoints
 
         return Checkpoints(self.state, self.attempt)
 
     @cached_property
-    def executor(self) -> "Executor":
+    def executor(self) -> Executor:
         from fedloom_core.compute.executor import Executor
 
         return Executor.named(self.offers.executor, self.state)
@@ -110,7 +110,7 @@ class Seat:
         for note in notes:
             self.emit(Event(note=note))
 
-    def progress(self, link: "Link", text: str, loss: float | None = None) -> None:
+    def progress(self, link: Link, text: str, loss: float | None = None) -> None:
         stage = link.path.partition("/")[0]
         self.emit(Event(progress=Progress(stage=stage, text=text, loss=loss)))
 
@@ -120,7 +120,7 @@ class Seat:
         self.leaves_used.append(leave)
 
     @contextmanager
-    def stage(self, link: "Link", name: str, doing: str) -> Iterator["Link"]:
+    def stage(self, link: Link, name: str, doing: str) -> Iterator[Link]:
         """A scope whose time and traffic are reported under its name."""
         scope, started = link.scope(name), time.perf_counter()
         self.progress(scope, doing)

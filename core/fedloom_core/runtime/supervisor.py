@@ -54,7 +54,7 @@ class Worker:
             await self._forward_events()
         except TimeoutError:
             cause = f"its worker process froze for {_FROZEN_SECONDS} s"
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             assert self._process
             status = await self._process.wait()
             cause = f"its worker process ended with status {status}"

@@ -56,11 +56,11 @@ class Federation(Settings):
         """Where it was loaded from: `trust` and `remove` change the file under a running daemon."""
         return self._folder
 
-    def with_parties(self, parties: Iterable[str]) -> "Federation":
+    def with_parties(self, parties: Iterable[str]) -> Federation:
         return self.parse(self.model_dump() | {"parties": list(dict.fromkeys(parties))}, "")
 
     @classmethod
-    def load(cls, folder: Path) -> "Federation":
+    def load(cls, folder: Path) -> Federation:
         settings = read_toml(folder / FEDERATION_FILE)
         if isinstance(settings.get("format"), int):
             check_format(settings["format"], FORMAT, str(folder / FEDERATION_FILE))

@@ -85,7 +85,7 @@ class Job(Settings):
         return parties
 
     @classmethod
-    def from_json(cls, text: str) -> "Job":
+    def from_json(cls, text: str) -> Job:
         try:
             return cls.parse(json.loads(text), "the job").fit_to_send()
         except (ValueError, RecursionError) as error:
@@ -94,7 +94,7 @@ class Job(Settings):
     def to_json(self) -> str:
         return self.fit_to_send().model_dump_json(exclude_defaults=True)
 
-    def fit_to_send(self) -> "Job":
+    def fit_to_send(self) -> Job:
         """Every member sees a job's text, and no node runs SQL from one."""
         for name, party in self.parties.items():
             if party.query is not None or any(map(is_url, party.datasets)):
@@ -124,7 +124,7 @@ class Job(Settings):
                 message = f"`{setting}` under a party is not for `{self.algorithm}` jobs; remove it"
                 raise FedloomError(message, party=name)
 
-    def on(self, data: dict[str, str]) -> "Job":
+    def on(self, data: dict[str, str]) -> Job:
         """The same job on other data."""
         parties = {
             name: party.model_copy(update={"data": data[name], "query": None})

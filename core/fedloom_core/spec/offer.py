@@ -94,13 +94,13 @@ class Offers(Settings):
             raise ValueError(f'should be "{THREADS}", or an address such as "ray://head:10001"')
         return given
 
-    def granting(self, leaves: list[str]) -> "Offers":
+    def granting(self, leaves: list[str]) -> Offers:
         """For one job that the owner has approved."""
         data = {n: o.model_copy(update={"leave": o.leave + leaves}) for n, o in self.data.items()}
         return self.model_copy(update={"data": data})
 
     @classmethod
-    def load(cls, folder: Path, given: Mapping[str, Path]) -> "Offers":
+    def load(cls, folder: Path, given: Mapping[str, Path]) -> Offers:
         """With the paths that were `given` on the command line."""
         file = folder / NODE_FILE
         offers = cls.parse(read_toml(file) if file.exists() else {}, str(file))

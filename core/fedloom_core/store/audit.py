@@ -56,7 +56,7 @@ def verified(folder: Path) -> Iterator[Entry]:
                 raise ValueError
             check_format(fields["format"], FORMAT, str(folder / FILE))
             yield Entry(**fields)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise FedloomError(
                 f"{folder / FILE} has been altered at line {number:,}, or just before it. Restore "
                 "it from a backup, or move it away to begin a new one"

@@ -27,13 +27,13 @@ class LogLine:
     private: bool = False  # it may hold ids and values
 
     @classmethod
-    def parse(cls, text: bytes) -> "LogLine | None":
+    def parse(cls, text: bytes) -> LogLine | None:
         """None for a line that a crash or a full disk has torn."""
         try:
             fields = json.loads(text)
             time, job = datetime.fromisoformat(fields["time"]), fields["job"]
             return cls(time, str(fields["level"]), str(fields["message"]), job, fields["private"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return None
 
     def to_json(self) -> str:

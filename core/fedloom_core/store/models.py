@@ -60,7 +60,7 @@ class Manifest(BaseModel):
         write_private(folder / MANIFEST, self.model_dump_json(indent=1).encode())
 
     @classmethod
-    def load(cls, folder: Path) -> "Manifest":
+    def load(cls, folder: Path) -> Manifest:
         try:
             stored = json.loads((folder / MANIFEST).read_bytes())
             check_format(stored["format"], FORMAT, "its model")
@@ -69,7 +69,7 @@ class Manifest(BaseModel):
             raise _damaged(str(error).partition("\n")[0]) from error
 
     @classmethod
-    def of_usable(cls, folder: Path) -> "Manifest":
+    def of_usable(cls, folder: Path) -> Manifest:
         """Only if the part is as training left it, and is not retired."""
         manifest = cls.load(folder)
         if manifest.retired:

@@ -32,7 +32,7 @@ class Packet(NamedTuple):
     encoded: bytes
 
     @classmethod
-    def parse(cls, encoded: bytes) -> "Packet":
+    def parse(cls, encoded: bytes) -> Packet:
         return cls(Frame.FromString(encoded), encoded)
 
 

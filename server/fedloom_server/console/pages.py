@@ -63,7 +63,7 @@ def response(page: Page, party: str, frame: Frame | None) -> HTMLResponse:
 def moment(when: float | datetime) -> str:
     try:
         time = when if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)
-    except (ValueError, OverflowError, OSError):  # the coordinator's word
+    except ValueError, OverflowError, OSError:  # the coordinator's word
         return "unknown"
     return f"{time:%Y-%m-%d %H:%M} UTC"
 

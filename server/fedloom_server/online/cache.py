@@ -10,12 +10,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from fedloom_core.errors import FedloomError
 from fedloom_core.link.circle import Refusal
 
-Value = TypeVar("Value")
 _RETRY_SECONDS = 30  # after a failure, though nothing seems to have changed
 _UNUSED_SECONDS = 300
 log = logging.getLogger(__name__)
@@ -65,7 +64,7 @@ class Cache:
         self._kept: dict[Hashable, _Kept] = {}
         self._loading: dict[Hashable, asyncio.Task[None]] = {}
 
-    async def get(
+    async def get[Value](
         self,
         key: Hashable,
         stamp: Callable[[], object],
@@ -91,7 +90,7 @@ class Cache:
         since = time.monotonic() - _UNUSED_SECONDS
         self._kept = {key: kept for key, kept in self._kept.items() if kept.used > since}
 
-    async def _load(
+    async def _load[Value](
         self, key: Hashable, stamp: object, load: Callable[[], Value], seconds: float
     ) -> None:
         outcome: Value | Refusal

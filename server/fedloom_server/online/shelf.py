@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from fedloom_algorithms.online import Part, Prepared
 from fedloom_algorithms.registry import online_part
@@ -22,8 +22,6 @@ from fedloom_server.online.cache import Cache, stamp_of, stamps_in
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Entry = TypeVar("Entry")
-Value = TypeVar("Value")
 _LOOK_AGAIN_SECONDS = 1  # for changes that no stamp shows, such as a link that points elsewhere
 
 
@@ -37,20 +35,20 @@ class Model:
     def algorithm(self) -> str:
         return str(self.manifest.spec["algorithm"])
 
-    def entry(self, entries: Mapping[str, Entry]) -> Entry | None:
+    def entry[Entry](self, entries: Mapping[str, Entry]) -> Entry | None:
         return entries.get(self.manifest.job) or entries.get(self.manifest.name)
 
 
 @dataclass(frozen=True)
 class Lookup:
     positions: Mapping[str, int]
-    rows: "NDArray[Any]"
+    rows: NDArray[Any]
 
     @classmethod
-    def of(cls, prepared: Prepared) -> "Lookup":
+    def of(cls, prepared: Prepared) -> Lookup:
         return cls({id: position for position, id in enumerate(prepared.ids)}, prepared.rows)
 
-    def find(self, ids: list[str]) -> tuple["NDArray[Any]", list[bool]]:
+    def find(self, ids: list[str]) -> tuple[NDArray[Any], list[bool]]:
         """The rows of the ids that it has, and which those are."""
         found = list(map(self.positions.get, ids))
         return self.rows[[p for p in found if p is not None]], [p is not None for p in found]
@@ -88,7 +86,7 @@ class Shelf:
         """Before any row is used. It raises if the audit log cannot be written."""
         self._admission.audit.note_online(dataset, model.manifest.name, asker)
 
-    async def from_data(
+    async def from_data[Value](
         self, key: tuple[str, str], offer: Offer, load: Callable[[], Value]
     ) -> Value:
         def stamp() -> object:

@@ -52,7 +52,7 @@ class CrossProducts:
     helped: dict[str, EncryptedRows]
 
     @classmethod
-    async def exchange_rows(cls, link: Link, task: Task, bound_bits: int) -> "CrossProducts":
+    async def exchange_rows(cls, link: Link, task: Task, bound_bits: int) -> CrossProducts:
         """No residual may exceed 2^bound_bits."""
         (guest,), hosts = link.members(GUEST), link.members(HOST)
         helper_of = {guest: hosts[0]} | dict.fromkeys(hosts, guest)

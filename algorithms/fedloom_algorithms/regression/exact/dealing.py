@@ -23,7 +23,7 @@ class Dealt:
     loss: Share
 
     @classmethod
-    def from_seed(cls, seed: bytes, shape: tuple[int, ...], bound_bits: int) -> "Dealt":
+    def from_seed(cls, seed: bytes, shape: tuple[int, ...], bound_bits: int) -> Dealt:
         stream = Stream(seed, "shares")
         return cls(
             Share.random(stream, shape, words_to_hide(RESIDUAL_BITS + bound_bits + 1)),
@@ -31,7 +31,7 @@ class Dealt:
         )
 
     @classmethod
-    def from_message(cls, message: Shares) -> "Dealt":
+    def from_message(cls, message: Shares) -> Dealt:
         return cls(*(Share(from_tensor(part, np.uint16)) for part in (message.mean, message.loss)))
 
     def to_message(self) -> Shares:

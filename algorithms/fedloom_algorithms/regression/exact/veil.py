@@ -27,7 +27,7 @@ class Decoys:
     weights: Floats  # a cosine and a sine, which keep the spread of the scores
 
     @classmethod
-    def draw(cls, stream: Stream, rows: int) -> "Decoys":
+    def draw(cls, stream: Stream, rows: int) -> Decoys:
         count = max(PADDED_ROWS - rows, 0)
         angle = stream.uniform(count, 1) * np.pi / 2
         return cls(stream.below(rows, 2, count), np.stack([np.cos(angle), np.sin(angle)]))

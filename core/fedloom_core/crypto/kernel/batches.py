@@ -27,7 +27,7 @@ class Workspace(NamedTuple):
     starts: Integers  # for each lane, where its next number begins in the array being read
 
     @classmethod
-    def create(cls, modulus: Limbs) -> "Workspace":
+    def create(cls, modulus: Limbs) -> Workspace:
         limbs = len(modulus) - 1
         x, y, q = (scratch(rows, modulus.dtype) for rows in (limbs, limbs, STRIDE))
         return cls(x, y, modulus, scratch(2 * limbs, np.int64), q, np.zeros(LANES, np.int64))

@@ -8,7 +8,7 @@ numba's cache does not notice a change to this file: delete `__pycache__` after 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding
 from llvmlite import ir
@@ -20,7 +20,6 @@ from numba.core.datamodel.registry import register_default
 # Callers leave out an intrinsic's first parameter, which numba's annotations do not say.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
-Loop = TypeVar("Loop", bound=Callable[..., None])
 
 _CPU = llvmlite.binding.get_host_cpu_features()
 HAS_IFMA = bool(_CPU.get("avx512ifma"))
@@ -30,7 +29,7 @@ LANES = 8 if _CPU.get("avx512f") else 4
 LIMB_BITS = {64: 52, 32: 27}
 
 
-def inner(loop: Loop) -> Loop:
+def inner[Loop: Callable[..., None]](loop: Loop) -> Loop:
     """Compile a loop that allocates nothing, so need not count references: that takes locks."""
     options: dict[str, Any] = {"nogil": True, "_nrt": False}
     return cast(Loop, njit(**options)(loop))

@@ -73,7 +73,7 @@ class Ring:
         join_limbs(words, plain.reshape(-1, self._size), self.limb_bits)
         return words.view(np.uint8)[:, : self.digit_bytes].reshape(len(x), 2, self.digit_bytes)
 
-    def lift(self, x: Residues, factor: "Ring") -> Residues:
+    def lift(self, x: Residues, factor: Ring) -> Residues:
         """For x modulo p², where n = pq: the number that is x modulo p², and 0 modulo q²."""
         p, other = factor.n, (self.n // factor.n) ** 2
         unit = other * int(gmpy2.invert(other * factor.radix, p * p))  # it undoes x's form too

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 _PRODUCTS_PER_TASK = 4096  # about a millisecond: less is not worth waking a thread for
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
 _alone = threading.local()
