@@ -32,10 +32,10 @@ def trial(folder: Path, seed: int) -> None:
 
     scores = pl.read_csv(folder / "out" / "target" / "scores.csv")["score"][SHARED_ROWS:]
     x, y = images[target, :, 14:].reshape(ROWS, -1) / 255, y[target]
+    models = [LogisticRegression(alpha=penalty, max_iter=1000) for penalty in (100, 10, 1, 0.1)]
+    fitted = [model.fit(x[:SHARED_ROWS], y[:SHARED_ROWS]) for model in models]
     baseline = max(
-        roc_auc_score(y[SHARED_ROWS:], model.decision_function(x[SHARED_ROWS:]))
-        for c in (0.01, 0.1, 1, 10)
-        for model in [LogisticRegression(C=c, max_iter=1000).fit(x[:SHARED_ROWS], y[:SHARED_ROWS])]
+        roc_auc_score(y[SHARED_ROWS:], model.decision_function(x[SHARED_ROWS:])) for model in fitted
     )
     print(
         f"seed {seed}: AUC {roc_auc_score(y[SHARED_ROWS:], scores):.3f}, baseline {baseline:.3f}; "

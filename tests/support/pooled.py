@@ -26,7 +26,7 @@ def pooled_predictions(case, l2=1.0):
     blocks, y, train = joined(case)
     x = np.hstack(list(blocks.values()))
     if case.algorithm == "logistic":
-        model = LogisticRegression(C=1 / l2, solver="newton-cholesky", tol=1e-10, max_iter=1000)
+        model = LogisticRegression(alpha=l2, solver="newton-cholesky", tol=1e-10, max_iter=1000)
         probabilities = model.fit(x[train], y[train]).predict_proba(x)
         return probabilities[:, 1:] if len(model.classes_) == 2 else probabilities
     if case.algorithm == "linear":
