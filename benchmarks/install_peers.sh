@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # One virtual environment for each peer, in $FEDLOOM_PEERS (default: .peers).
 # Each runs on an older Python that it has builds for; without that one, the peer is left out.
+# With pyenv, name those Pythons in PYENV_VERSION.
 set -euo pipefail
 peers=${FEDLOOM_PEERS:-.peers}
 
