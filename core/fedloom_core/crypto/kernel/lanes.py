@@ -20,7 +20,6 @@ from numba.core.datamodel.registry import register_default
 # Callers leave out an intrinsic's first parameter, which numba's annotations do not say.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
-
 _CPU = llvmlite.binding.get_host_cpu_features()
 HAS_IFMA = bool(_CPU.get("avx512ifma"))
 LANES = 8 if _CPU.get("avx512f") else 4
